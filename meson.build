@@ -19,7 +19,7 @@ if (get_option('dispatch') and host_machine.cpu_family() == 'x86_64'
   # Older compilers cannot name the instruction set; they get the baseline kernels alone.
   probe = '#include "simd.h"\nstatic PLSIM_CLONED void f(void) {}\nint main(void) { f(); return 0; }'
   if cc.links(probe, args: '-DPLSIM_DISPATCH', name: 'run-time dispatch',
-              include_directories: include_directories('src/plsim/_core'))
+              include_directories: include_directories('src/plsim/_core/base'))
     c_args += '-DPLSIM_DISPATCH'
   endif
 endif
@@ -35,22 +35,33 @@ cython_args = [
 ]
 
 # Each module cimports only from those before it.
-core_modules = [
-  'linalg', 'ordering', 'smoother', 'curve', 'descent', 'gram', 'path', 'levels', 'subset', 'selection',
-  'units', 'profile', 'polish', 'rounds', 'starts', 'race', 'projection', 'node', 'nodewise', 'bindings',
-]
-modules = {'cython_api': 'plsim'}
-foreach name : core_modules
-  modules += {name: 'plsim/_core'}
+core = {
+  'base': ['linalg', 'ordering'],
+  'columns': ['standardize'],
+  'smooth': ['smoother', 'curve'],
+  'solve': ['descent', 'gram', 'working_set', 'path'],
+  'select': ['subset', 'selector'],
+  'model': ['units', 'profile', 'bandwidth', 'gauss_newton', 'rounds'],
+  'search': ['directions', 'pilot', 'multistart', 'fit'],
+  'nodewise': ['projection', 'node', 'schedule'],
+  'bindings': ['control', 'columns', 'kernels', 'problem_view', 'profile_view'],
+}
+modules = [['plsim', 'cython_api']]
+foreach folder, names : core
+  foreach name : names
+    modules += [['plsim/_core' / folder, name]]
+  endforeach
 endforeach
 libm = cc.find_library('m', required: false)
-foreach name, package : modules
+foreach module : modules
+  package = module[0]
+  name = module[1]
   py.extension_module(
     name, 'src' / package / name + '.pyx',
     c_args: c_args,
     link_args: link_args,
     cython_args: cython_args + ['--module-name', (package / name).replace('/', '.')],
-    include_directories: ['src/plsim/_core', 'plsim'],
+    include_directories: ['src/plsim/_core/base', 'plsim'],
     dependencies: libm,
     subdir: package,
     install: true,

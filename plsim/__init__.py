@@ -11,8 +11,8 @@ from plsim.api.model import Fit
 from plsim.api.primitives import local_linear, penalized_path
 from plsim.embedding import get_include
 from plsim.fitting.solution import PenaltyPath
-from plsim.inference.bands import Band
-from plsim.inference.wald import TestResult
+from plsim.inference.joint.wald import TestResult
+from plsim.inference.link.bands import Band
 from plsim.support import extras
 from plsim.support.messages import ConvergenceWarning, ExtrapolationWarning
 from plsim.version import __version__

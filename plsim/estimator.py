@@ -6,13 +6,14 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
+from plsim._core.bindings import MIN_ROWS
 from plsim.api.fitting import fit
 from plsim.api.inference import Inference
-from plsim.data.arrays import NamedBlock, default_names
-from plsim.data.coding import select
-from plsim.data.frames import FrameBlock, as_frame
-from plsim.data.rows import MIN_ROWS
+from plsim.data.tables.arrays import NamedBlock, default_names
+from plsim.data.tables.coding import select
+from plsim.data.tables.frames import FrameBlock, as_frame
 from plsim.data.terms import Names
+from plsim.fitting.options import Options
 from plsim.support.types import Floats, Mask, Table, Term, Terms
 
 
@@ -57,11 +58,11 @@ class PLSIMRegressor(RegressorMixin, BaseEstimator):
         self,
         index_features: Terms | None = None,
         *,
-        penalty: str = "scad",
-        lam: str | float = "ebic",
-        bandwidth: str | float = "auto",
-        l1_ratio: float = 0.5,
-        refit: bool = True,
+        penalty: str = Options.penalty,
+        lam: str | float = Options.lam,
+        bandwidth: str | float = Options.bandwidth,
+        l1_ratio: float = Options.l1_ratio,
+        refit: bool = Options.refit,
         unpenalized: Terms | None = None,
         anchor: Term | None = None,
         start: Table = None,

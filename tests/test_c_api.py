@@ -11,8 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import plsim
 from plsim import cython_api
-from plsim.data.identity import MIN_INDEX_VALUES
-from plsim.data.rows import MIN_ROWS
+from plsim._core.bindings import MIN_INDEX_VALUES, MIN_ROWS
 
 HEADER = Path(plsim.get_include(), "plsim.h").read_text()
 ENUMS = {name: int(value) for name, value in re.findall(r"PLSIM_(\w+) = (\d+)", HEADER)}

@@ -7,7 +7,8 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 
 import plsim
-from plsim.inference import coefficients, debias, variance
+from plsim.data import dependence
+from plsim.inference import coefficients, linearization, nodewise, variance
 from plsim.simulation import Design, draw
 
 SHAPES = {"narrow": Design(120, 6, 10, "sine"), "wide": Design(80, 5, 90, "sine", sigma=0.3)}
@@ -69,13 +70,17 @@ def test_the_correction_matches_the_dense_oracle(shape, method, weighted):
     squared_roots = oracles.root_weights(problem) ** 2
     size = len(y) / np.mean(squared_roots**2)
     lam = np.sqrt(2 * np.log(problem.d) / size)
-    lam *= np.repeat([1, debias.LINEAR_LEVEL] if orthogonal else [0.5, 0.5], [p, problem.d - p])
+    lam *= np.repeat([1, nodewise.LINEAR_LEVEL] if orthogonal else [0.5, 0.5], [p, problem.d - p])
     estimate, rows, residual, leverage, df = oracles.correction(
-        problem, fit._solution.estimate, lam, orthogonal, debias.SLOPE_FACTOR if orthogonal else 1
+        problem,
+        fit._solution.estimate,
+        lam,
+        orthogonal,
+        linearization.SLOPE_FACTOR if orthogonal else 1,
     )
     rows[:, :p] *= np.sqrt(fit.infer(method=method)._coefficients.debiased.evidence.optimism)
     constant = squared_roots @ residual**2 / df * np.square(rows).sum(axis=0)
-    kept = (1 - np.minimum(leverage, variance.MAX_LEVERAGE)) ** coefficients.LEVERAGE_EXPONENT
+    kept = (1 - np.minimum(leverage, dependence.MAX_LEVERAGE)) ** coefficients.LEVERAGE_EXPONENT
     robust = (residual**2 / kept) @ rows**2
     effective_rows = np.square(rows).sum(axis=0) ** 2 / (rows**4).sum(axis=0)
     robust = np.where(effective_rows < variance.FEW_ROWS, np.maximum(robust, constant), robust)

@@ -8,7 +8,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 import plsim
-from plsim.inference.adjustment import adjust
+from plsim.inference.joint.adjustment import adjust
 from plsim.simulation import Design, draw
 
 

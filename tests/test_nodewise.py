@@ -32,7 +32,8 @@ def regress(W, support, nodes, lam, refit=True, workers=1):
 
 
 def assert_dense(W, support, nodes, lam, refit=True, checked=None):
-    residuals, products, leverage, basis = regress(W, support, nodes, lam, refit)
+    residuals, products, converged, leverage, basis = regress(W, support, nodes, lam, refit)
+    assert converged.all()
     assert residuals.shape == (len(W), len(nodes))
     for node in nodes if checked is None else checked:
         place, expected = (
@@ -94,7 +95,7 @@ def test_columns_that_others_explain_have_product_zero(nodes):
     W[:, 2] = -3 * W[:, 70]  # a copy of a column outside it
     W[:, 3] = W[:, 4]  # and of one inside
     support = [4, 50, 51]
-    residuals, products, _, _ = regress(W, support, nodes, universal(W))
+    residuals, products, *_ = regress(W, support, nodes, universal(W))
     assert np.isfinite(residuals).all()
     assert_array_equal(products[:5], 0)
     assert_dense(W, support, nodes, universal(W), checked=[20, 21])
@@ -109,7 +110,7 @@ def test_a_support_of_deficient_rank():
 
 def test_a_full_support_gives_the_inverse_gram_matrix():
     W = design(50, 20)
-    residuals, products, _, _ = regress(W, range(20), range(20), 0.3)
+    residuals, products, *_ = regress(W, range(20), range(20), 0.3)
     assert_allclose(residuals / products, np.linalg.pinv(W).T, atol=1e-9)
 
 

@@ -157,7 +157,7 @@ def test_the_link_operators_match_the_dense_matrix(layout, bandwidth, weighted):
     solution = plsim.fit(y, Z, X, weights=weights)._solution
     problem, coef = solution.problem, np.array([0.8, -0.6, 0, 0.5, 0, 0.2, 0])
     estimate = replace(solution.estimate, coef=coef, active=coef != 0, bandwidth=bandwidth)
-    link = bindings.Link(problem.model(), estimate, 1.5)
+    link = bindings.ProfileView(problem.view(), estimate, 1.5)
     order = link.order()
     S, residual, W = oracles.linearize(problem, coef, bandwidth, 1.5)
     S = S[np.ix_(order, order)]

@@ -50,7 +50,7 @@ def command_line(quick: bool) -> Iterator[Line]:
     """The command's start-up, and its work on real files."""
     import pandas
 
-    from plsim.data.files import FileFormat, read_file
+    from plsim.cli.files import FileFormat, read_file
 
     def command(label: str, *arguments: str) -> Line:
         timing = timed(run_python, "-m", "plsim", *arguments, repeats=1 if quick else 3)

@@ -12,7 +12,7 @@ import plsim
 from plsim._core import bindings
 from plsim.data.problem import prepare
 from plsim.fitting.solve import solve
-from plsim.inference.debias import SLOPE_FACTOR
+from plsim.inference.linearization import SLOPE_FACTOR
 
 SHAPES = ((200, 20), (200, 410), (200_000, 20), (500, 4000))
 #: Four running moments take in each entry, and four give out its fitted value.
@@ -58,7 +58,7 @@ def _replay(y: np.ndarray, Z: np.ndarray, X: np.ndarray) -> Iterator[tuple[str, 
     solution, result = fit._solution, fit.infer()
     problem, estimate, debiased = solution.problem, solution.estimate, result._coefficients.debiased
     n, d, size = problem.n, problem.d, estimate.free_size + 1
-    entries, link = n * d, solution.link(SLOPE_FACTOR)
+    entries, link = n * d, solution.profile(SLOPE_FACTOR)
     yield "check and standardise", timed(prepare, y, Z, X).seconds, 5 * entries, 3 * entries
 
     # A round smooths every column, and takes its product with y and with the selected columns.
@@ -66,7 +66,7 @@ def _replay(y: np.ndarray, Z: np.ndarray, X: np.ndarray) -> Iterator[tuple[str, 
     flops = rounds * entries * (SMOOTHER_FLOPS + 2 * size + 2)
     yield "sparse fit", seconds, flops, 3 * rounds * entries
 
-    seconds = timed(lambda: solution.link(SLOPE_FACTOR).scores()).seconds
+    seconds = timed(lambda: solution.profile(SLOPE_FACTOR).scores()).seconds
     yield "linearise", seconds, SMOOTHER_FLOPS * entries, 2 * entries
 
     scores, nodes = link.scores(), np.arange(d, dtype=np.intc)

@@ -3,7 +3,7 @@
 import os
 from importlib.util import find_spec
 
-if find_spec(f"{__name__}.bindings") is None:
+if not all(find_spec(f"{__name__}.{name}") for name in ("base", "base.linalg")):
     raise ImportError(
         f"plsim was imported from {os.path.dirname(__path__[0])}, which has no compiled core. "
         "In the root of a checkout, that source folder shadows the installed package: run Python "

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from plsim.inference.coefficients import critical_values, two_sided
-from plsim.inference.wald import Ellipsoid
+from plsim.inference.joint.wald import Ellipsoid
+from plsim.inference.student import critical_values, two_sided
 from plsim.report import summaries
 from plsim.report.layout import Summary
 from plsim.support import extras

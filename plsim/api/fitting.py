@@ -1,7 +1,7 @@
 """`fit`, the main entry point."""
 
 from plsim.api.model import Fit
-from plsim.data.problem import Problem, prepare
+from plsim.data.problem import MISSING, Problem, prepare
 from plsim.fitting.options import Options
 from plsim.fitting.solve import solve
 from plsim.support.messages import ConvergenceWarning, warn
@@ -14,15 +14,15 @@ def fit(
     Z: Table = None,
     X: Table = None,
     *,
-    penalty: str = "scad",
-    lam: str | float = "ebic",
-    bandwidth: str | float = "auto",
-    l1_ratio: float = 0.5,
-    refit: bool = True,
+    penalty: str = Options.penalty,
+    lam: str | float = Options.lam,
+    bandwidth: str | float = Options.bandwidth,
+    l1_ratio: float = Options.l1_ratio,
+    refit: bool = Options.refit,
     unpenalized: Terms | None = None,
     anchor: Term | None = None,
     start: Table = None,
-    missing: str = "raise",
+    missing: str = MISSING[0],
     weights: Table = None,
     cluster: Table = None,
     n_jobs: int | None = None,
@@ -81,7 +81,7 @@ def fit(
     >>> plsim.fit(y, Z, X).infer().conf_int().shape
     (305, 2)
     """
-    seed = 0 if random_state is None else random_state
+    seed = Options.random_state if random_state is None else random_state
     options = Options(
         penalty, lam, bandwidth, l1_ratio, refit, anchor, start, n_jobs, progress, seed
     )

@@ -8,10 +8,10 @@ import numpy as np
 
 from plsim.api.estimates import Estimates, Region, table_columns
 from plsim.fitting.solution import Solution
-from plsim.inference import adjustment, bootstrap, wald
 from plsim.inference.coefficients import Coefficients
-from plsim.inference.effects import marginal_effects
-from plsim.inference.wald import TestResult
+from plsim.inference.joint import adjustment, bootstrap, wald
+from plsim.inference.joint.wald import TestResult
+from plsim.inference.link.effects import marginal_effects
 from plsim.report import summaries
 from plsim.report.inference_plots import InferencePlots
 from plsim.report.layout import Summary
@@ -42,9 +42,7 @@ class Inference:
         What a reader of the table should know.
     """
 
-    def __init__(
-        self, fit: Any, solution: Solution, coefficients: Coefficients, method: str
-    ) -> None:
+    def __init__(self, fit: Any, solution: Solution, coefficients: Coefficients) -> None:
         self.fit, self._solution, self._coefficients = fit, solution, coefficients
         places, debiased = coefficients.places, coefficients.debiased
         self._positions = debiased.nodes[places]
@@ -53,9 +51,8 @@ class Inference:
         self.statistic: Floats = coefficients.statistic[places]
         self.p_value: Floats = coefficients.p_value[places]
         self.df: Floats = debiased.df[places]
-        self.method = method
-        self.cov = "robust" if debiased.noise.robust else "constant"
-        self.scale = "standardized" if coefficients.standardized else "original"
+        request = coefficients.request
+        self.method, self.cov, self.scale = request.method, request.cov, request.scale
         self.notes: list[str] = [*fit.notes, *coefficients.notes]
 
     @cached_property
@@ -72,7 +69,7 @@ class Inference:
     def sparse(self) -> Floats:
         """The sparse fit's coefficients, on the scale of `estimate`."""
         solution = self._solution
-        coef = solution.estimate.coef if self._coefficients.standardized else solution.coef
+        coef = solution.estimate.coef if self._coefficients.request.standardized else solution.coef
         return coef[self._positions]
 
     def conf_int(self, level: float = 0.95, simultaneous: bool = False) -> Floats:

@@ -8,10 +8,11 @@ import numpy as np
 
 from plsim.api.fitting import fit_problem
 from plsim.api.keywords import split_keywords
-from plsim.data.limits import check_memory
-from plsim.data.problem import Problem
+from plsim.data.checks.limits import check_memory
+from plsim.data.problem import MISSING, Problem
 from plsim.data.responses import Responses
 from plsim.fitting.options import Options
+from plsim.inference.request import Request
 from plsim.support import extras
 from plsim.support.messages import ConvergenceWarning, listing, warn
 from plsim.support.parallel import map_batches
@@ -47,9 +48,9 @@ def fit_many(
     X: Table = None,
     *,
     terms: Terms | None = None,
-    method: str = "orthogonal",
-    cov: str = "robust",
-    scale: str = "original",
+    method: str = Request.method,
+    cov: str = Request.cov,
+    scale: str = Request.scale,
     level: float = 0.95,
     n_jobs: int | None = None,
     progress: bool = False,
@@ -100,7 +101,7 @@ def fit_many(
     job = _Job(
         problem,
         replace(settings, n_jobs=1),
-        about_data.get("missing", "raise"),
+        about_data.get("missing", MISSING[0]),
         {"terms": None if terms is None else wanted, "method": method, "cov": cov, "scale": scale},
         level,
         frozenset([*problem.names.columns, *problem.names.factors] if responses.named else ()),

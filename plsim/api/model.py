@@ -7,15 +7,17 @@ import numpy as np
 
 from plsim.api.estimates import Estimates
 from plsim.api.inference import Inference
-from plsim.data.limits import check_memory
+from plsim.data.checks.limits import check_memory
 from plsim.fitting.path import penalty_path
 from plsim.fitting.solution import PenaltyPath, Solution
-from plsim.inference.bands import Band, band
 from plsim.inference.coefficients import correct
-from plsim.inference.identification import link_evidence
-from plsim.inference.linearity import linearity_test
-from plsim.inference.spline import SplineFit
-from plsim.inference.wald import TestResult
+from plsim.inference.index.identification import link_evidence
+from plsim.inference.joint.wald import TestResult
+from plsim.inference.linearization import SLOPE_FACTOR, Linearization
+from plsim.inference.link.bands import Band, band
+from plsim.inference.link.linearity import linearity_test
+from plsim.inference.link.spline import SplineFit
+from plsim.inference.request import Request
 from plsim.report import summaries
 from plsim.report.fit_plots import FitPlots
 from plsim.report.layout import Summary
@@ -96,12 +98,12 @@ class Fit:
     @property
     def link_df(self) -> float:
         """The link's degrees of freedom: the trace of the smoother."""
-        return self._solution.estimate.trace
+        return self._solution.estimate.link_df
 
     @property
     def sigma(self) -> float:
         """The estimated standard deviation of the noise."""
-        return self._solution.problem.y_scale * math.sqrt(self._solution.noise_variance)
+        return self._solution.problem.y_scale * math.sqrt(self._noise_variance)
 
     @property
     def r_squared(self) -> float:
@@ -124,11 +126,10 @@ class Fit:
         """y - X beta at each row used: what the link is fitted to."""
         return self._solution.points[1] * self._solution.problem.y_scale + self._offsets[1]
 
-    @cached_property
+    @property
     def residuals(self) -> Floats:
         """y minus its fitted value, at each row used."""
-        solution = self._solution
-        return (solution.points[1] - solution.smooth(None)[0]) * solution.problem.y_scale
+        return self._solution.points[2] * self._solution.problem.y_scale
 
     @property
     def fitted_values(self) -> Floats:
@@ -149,8 +150,8 @@ class Fit:
         """The grid of bandwidths, and the corrected AIC of each at these coefficients."""
         if self.p == 0:
             raise ValueError("the model has no index, so it has no bandwidth")
-        bandwidths, scores = self._solution.link().bandwidth_curve(self._solution.estimate.rung)
-        usable = scores < 1e6
+        bandwidths, scores = self._solution.profile().bandwidth_curve()
+        usable = np.isfinite(scores)
         return bandwidths[usable] / self._solution.index_unit, scores[usable]
 
     def link(self, u: Table, derivative: bool = False) -> Floats:
@@ -244,11 +245,11 @@ class Fit:
 
     def linearity_test(self) -> TestResult:
         """Test that the link is a straight line, so that a linear model would do."""
-        return linearity_test(self._solution)
+        return linearity_test(Linearization(self._solution))
 
     def flat_link_p_value(self) -> float:
         """The p-value against a constant link, under which alpha means nothing."""
-        return link_evidence(self._solution).p_value
+        return link_evidence(Linearization(self._solution)).p_value
 
     def marginal_effects(self) -> Estimates:
         """The index columns' average marginal effects; see `Inference.marginal_effects`."""
@@ -257,9 +258,9 @@ class Fit:
     def infer(
         self,
         terms: Terms | None = None,
-        method: str = "orthogonal",
-        cov: str = "robust",
-        scale: str = "original",
+        method: str = Request.method,
+        cov: str = Request.cov,
+        scale: str = Request.scale,
     ) -> Inference:
         """Desparsify the fit, to give each coefficient an interval and a test.
 
@@ -278,9 +279,7 @@ class Fit:
         -------
         Inference
         """
-        check_choice("method", method, ("orthogonal", "classic"))
-        check_choice("cov", cov, ("robust", "constant"))
-        check_choice("scale", scale, ("original", "standardized"))
+        request = Request(method, cov, scale)
         solution = self._solution
         problem, options = solution.problem, solution.options
         if cov == "constant" and problem.clusters is not None:
@@ -290,14 +289,12 @@ class Fit:
             raise ValueError("terms is empty; pass None for every term")
         check_memory("inference on", problem.n, problem.d, copies=1)
         coefficients = run_job(
-            lambda control: correct(
-                solution, wanted, method, cov == "robust", scale == "standardized", control
-            ),
+            lambda control: correct(solution, wanted, request, control),
             problem.d * max(problem.n, 0 if wanted is not None else problem.d // 4),
             options.n_jobs,
             "Intervals" if options.progress else None,
         )
-        return Inference(self, solution, coefficients, method)
+        return Inference(self, solution, coefficients)
 
     def summary(self, max_rows: int | None = summaries.MAX_ROWS) -> Summary:
         """The tuning, the quality of the fit and the selected terms, to print or display.
@@ -322,7 +319,11 @@ class Fit:
 
     @cached_property
     def _spline(self) -> SplineFit:
-        return SplineFit(self._solution)
+        return SplineFit(Linearization(self._solution, SLOPE_FACTOR))
+
+    @cached_property
+    def _noise_variance(self) -> float:
+        return Linearization(self._solution).noise_variance
 
     @cached_property
     def _offsets(self) -> tuple[float, float]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from plsim._core import bindings
-from plsim.fitting.options import check_penalty
+from plsim.fitting.options import Options, check_penalty
 from plsim.support.messages import ConvergenceWarning, is_number, warn
 from plsim.support.threads import run_job
 from plsim.support.types import Floats, Table
@@ -74,7 +74,13 @@ def local_linear(
 
 
 def penalized_path(
-    X: Table, y: Table, penalty: str, lams: Table, *, l1_ratio: float = 0.5, tol: float = 1e-7
+    X: Table,
+    y: Table,
+    penalty: str,
+    lams: Table,
+    *,
+    l1_ratio: float = Options.l1_ratio,
+    tol: float = bindings.PATH_TOLERANCE,
 ) -> Floats:
     """Minimise ``|y - X b|^2 / (2 n) + sum_j penalty(|b_j|)`` at each level, with warm starts.
 
@@ -110,7 +116,7 @@ def penalized_path(
         raise ValueError(f"tol must be a positive number; got {tol!r}")
     order, kind = np.argsort(-levels, kind="stable"), bindings.PENALTIES[penalty]
     outcome = run_job(
-        lambda control: bindings.solve_levels(
+        lambda control: bindings.solve_path(
             matrix, response, kind, l1_ratio, levels[order], tol, control
         ),
         matrix.size * max(1, len(levels) // 100),

@@ -1,11 +1,14 @@
 """The command line's options and help."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
 from plsim._core.bindings import PENALTIES
+from plsim.data.problem import MISSING
+from plsim.fitting.options import Options
+from plsim.inference.request import COVARIANCES, METHODS, SCALES
 from plsim.report.layout import printable
 from plsim.report.summaries import ADJUSTMENTS, MAX_ROWS
 from plsim.version import __version__
@@ -77,7 +80,7 @@ def _add_columns(add: Callable[..., object]) -> None:
         add(option, action="append", metavar="COLUMNS", help=meaning)
     add("--weights", metavar="NAME", help="sampling weights")
     add("--cluster", metavar="NAME", help="labels of groups whose rows may be dependent")
-    _choice(add, "--missing", ["raise", "drop"], "what to do with incomplete rows")
+    _choice(add, "--missing", MISSING, "what to do with incomplete rows")
 
 
 def _add_output(add: Callable[..., object]) -> None:
@@ -95,26 +98,41 @@ def _add_inference(add: Callable[..., object]) -> None:
     add("--simultaneous", action="store_true", help="intervals that hold all together")
     adjust = "the summary's adjustment (default: holm); adds adjusted_p_value to --output"
     add("--adjust", choices=list(ADJUSTMENTS), help=adjust)
-    _choice(add, "--method", ["orthogonal", "classic"], "the desparsifying correction")
-    _choice(add, "--cov", ["robust", "constant"], "the covariance estimator")
-    _choice(add, "--scale", ["original", "standardized"], "the units of the estimates")
+    _choice(add, "--method", METHODS, "the desparsifying correction")
+    _choice(add, "--cov", COVARIANCES, "the covariance estimator")
+    _choice(add, "--scale", SCALES, "the units of the estimates")
 
 
 def _add_fitting(add: Callable[..., object]) -> None:
-    add("--penalty", choices=list(PENALTIES), default="scad", help="(default: scad)")
+    add(
+        "--penalty", choices=list(PENALTIES), default=Options.penalty, help="(default: %(default)s)"
+    )
     add(
         "--lam",
         type=_rule_or_number,
-        default="ebic",
-        help="ebic (default), bic, aic, cv or a level",
+        default=Options.lam,
+        help="ebic, bic, aic, cv or a level (default: %(default)s)",
     )
     half_width = "auto (default), or a half-width in the index's units"
-    add("--bandwidth", type=_rule_or_number, default="auto", metavar="H", help=half_width)
-    add("--l1-ratio", type=float, default=0.5, metavar="R", help="of elastic_net (default: 0.5)")
+    add(
+        "--bandwidth", type=_rule_or_number, default=Options.bandwidth, metavar="H", help=half_width
+    )
+    add(
+        "--l1-ratio",
+        type=float,
+        default=Options.l1_ratio,
+        metavar="R",
+        help="of elastic_net (default: %(default)s)",
+    )
     add("--no-refit", dest="refit", action="store_false", help="keep the shrunken estimate")
     add("--anchor", metavar="NAME", help="the index column whose coefficient is made positive")
     add("--jobs", type=int, metavar="N", help="threads; -1 for all cores")
-    add("--seed", type=_count, default=0, help="of folds and bootstraps (default: 0)")
+    add(
+        "--seed",
+        type=_count,
+        default=Options.random_state,
+        help="of folds and bootstraps (default: %(default)s)",
+    )
 
 
 def _add_reading(add: Callable[..., object]) -> None:
@@ -127,7 +145,7 @@ def _add_reading(add: Callable[..., object]) -> None:
     add("--na", action="append", default=[], metavar="TEXT", help="another mark of a missing value")
 
 
-def _choice(add: Callable[..., object], option: str, choices: list[str], meaning: str) -> None:
+def _choice(add: Callable[..., object], option: str, choices: Sequence[str], meaning: str) -> None:
     add(option, choices=choices, default=choices[0], help=f"{meaning} (default: {choices[0]})")
 
 

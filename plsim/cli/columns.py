@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from plsim.data.files import LAYOUT_HINT
+from plsim.cli.files import LAYOUT_HINT
 from plsim.support.messages import listing, unknown
 
 

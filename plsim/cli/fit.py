@@ -10,9 +10,9 @@ from typing import Any
 from plsim.api.fitting import fit
 from plsim.api.inference import Inference
 from plsim.cli.columns import assign_roles, expand
+from plsim.cli.files import FileFormat, read_file, row_counters, spelling_notes, typed_columns
 from plsim.cli.output import STANDARD_STREAM, check_targets, tell, write_all
-from plsim.data.files import FileFormat, read_file, row_counters, spelling_notes, typed_columns
-from plsim.data.rows import check_row_count
+from plsim.data.checks.rows import check_row_count
 from plsim.report.export import as_csv, as_json
 from plsim.report.overview import overview
 from plsim.support import extras

@@ -7,12 +7,21 @@ from typing import Any
 import numpy as np
 
 from plsim._core import bindings
-from plsim.data import identity
-from plsim.data.aliasing import find_aliased
-from plsim.data.arrays import Block, NamedBlock
-from plsim.data.coding import Coding, Layout, TableCoding, check_aligned, read, read_column, stack
-from plsim.data.limits import check_size
-from plsim.data.rows import Sampling, block_gaps, check_row_count, find_gaps
+from plsim.data.checks import design
+from plsim.data.checks.aliasing import find_aliased
+from plsim.data.checks.limits import check_size
+from plsim.data.checks.rows import Sampling, block_gaps, check_row_count, find_gaps
+from plsim.data.dependence import Clustered, Dependence, Independent
+from plsim.data.tables.arrays import Block, NamedBlock
+from plsim.data.tables.coding import (
+    Coding,
+    Layout,
+    TableCoding,
+    check_aligned,
+    read,
+    read_column,
+    stack,
+)
 from plsim.data.terms import Names
 from plsim.support.messages import check_choice
 from plsim.support.threads import single_threaded_blas
@@ -57,17 +66,14 @@ class Problem:
 
     @property
     def effective_size(self) -> float:
-        return self.n if self.weights is None else self.n**2 / float(self.weights @ self.weights)
+        return float(bindings.effective_size(self.weights, self.n))
 
-    def model(self) -> bindings.Model:
-        return bindings.Model(self.data, self.y, self.weights, self.scale, self.roles, self.p)
+    @property
+    def dependence(self) -> Dependence:
+        return Independent(self.n) if self.clusters is None else Clustered(self.clusters)
 
-    def sampling_in(self, order: Ints) -> tuple[Floats | None, Ints | None]:
-        """The weights and the clusters, with the rows in another order."""
-        return (
-            None if self.weights is None else self.weights[order],
-            None if self.clusters is None else self.clusters[order],
-        )
+    def view(self) -> bindings.ProblemView:
+        return bindings.ProblemView(self.data, self.y, self.weights, self.scale, self.roles, self.p)
 
     def new_rows(self, Z: Table, X: Table) -> Floats:
         """New data as one checked float matrix [Z, X], coded like the fitted data, in its units."""
@@ -77,7 +83,7 @@ class Problem:
             raise ValueError(f"the new data have {gaps.describe()}")
         return matrix
 
-    def with_response(self, y: Floats, missing: str = "raise") -> "Problem":
+    def with_response(self, y: Floats, missing: str = MISSING[0]) -> "Problem":
         """The same design, not copied, with another response for the rows that were used."""
         response = np.array(y, float).reshape(self.n, 1)
         moments = bindings.standardize(response, self.weights)
@@ -116,7 +122,7 @@ def prepare(
     X: Table,
     *,
     unpenalized: Terms | None = None,
-    missing: str = "raise",
+    missing: str = MISSING[0],
     weights: Table = None,
     cluster: Table = None,
 ) -> Problem:
@@ -128,7 +134,7 @@ def prepare(
     check_row_count(response.shape[0])
     check_size(response.shape[0], sum(part.shape[1] for part in parts))
     if response.named:
-        identity.check_response_name(response.names[0], parts)
+        design.check_response_name(response.names[0], parts)
     problem = _standardize(response, parts, sampling, unpenalized)
     if problem is not None:
         return problem
@@ -156,7 +162,7 @@ def _standardize(
     """The problem, or None if some row cannot be used."""
     if not sampling.is_complete():
         return None
-    names, weights = identity.name_columns(parts), sampling.unit_weights()
+    names, weights = design.name_columns(parts), sampling.unit_weights()
     y = response.floats()
     if (y_moments := bindings.standardize(y, weights)) is None:
         return None
@@ -167,7 +173,7 @@ def _standardize(
     y_mean, y_scale = _response_moments(y_moments)
     p = parts[0].shape[1] if parts[0].title == "Z" else 0
     if p:
-        identity.check_index_varies(data[:, :p], names)
+        design.check_index_varies(data, p, names)
     roles = np.full(len(mean), bindings.PENALIZED, np.int8)
     if unpenalized is not None:
         roles[names.positions(unpenalized)] = bindings.FORCED
@@ -176,7 +182,7 @@ def _standardize(
     if len(aliased):
         roles[scale == 0] = bindings.EXCLUDED
         if len(parts) == 2 and not (parts[0].named and parts[1].named):
-            identity.check_parts_differ(data, p, aliased[scale[aliased] > 0], names)
+            design.check_parts_differ(data, p, aliased[scale[aliased] > 0], names)
     return Problem(
         data=data,
         y=y[:, 0],

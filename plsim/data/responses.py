@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from plsim.data.arrays import Block, default_names, read_array
-from plsim.data.coding import Extent, check_aligned
-from plsim.data.frames import FrameBlock, as_frame, repeated
 from plsim.data.problem import Problem, prepare, read_parts
+from plsim.data.tables.arrays import Block, default_names, read_array
+from plsim.data.tables.coding import Extent, check_aligned
+from plsim.data.tables.frames import FrameBlock, as_frame, repeated
 from plsim.support.messages import listing
 from plsim.support.types import Floats, Table
 

@@ -4,14 +4,16 @@ import numbers
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from plsim._core.bindings import CRITERIA, PENALTIES
+from plsim._core.bindings import CRITERIA, PENALTIES, default_options
 from plsim.support.messages import check_choice, is_number
 from plsim.support.threads import count_workers
 from plsim.support.types import Table, Term
 
+_CORE_DEFAULTS = default_options()
+
 
 class Settings(NamedTuple):
-    """The options as the core reads them; see src/plsim/_core/model.pxd."""
+    """The options as the core reads them; see src/plsim/_core/model/problem.pxd."""
 
     penalty: int
     l1_ratio: float
@@ -29,11 +31,13 @@ def check_penalty(penalty: str, l1_ratio: float) -> None:
 
 @dataclass(frozen=True)
 class Options:
-    penalty: str = "scad"
-    lam: str | float = "ebic"
+    """The class's attributes are the defaults of every interface."""
+
+    penalty: str = _CORE_DEFAULTS["penalty"]
+    lam: str | float = _CORE_DEFAULTS["lam"]
     bandwidth: str | float = "auto"
-    l1_ratio: float = 0.5
-    refit: bool = True
+    l1_ratio: float = _CORE_DEFAULTS["l1_ratio"]
+    refit: bool = _CORE_DEFAULTS["refit"]
     anchor: Term | None = None
     start: Table = None
     n_jobs: int | None = None
@@ -58,11 +62,16 @@ class Options:
         if not (isinstance(self.random_state, numbers.Integral) and self.random_state >= 0):
             raise ValueError(f"random_state must be an integer from 0; got {self.random_state!r}")
 
+    @property
+    def criterion(self) -> str:
+        """The rule that compares starts and rounds, also where it does not choose lam."""
+        return str(self.lam if self.lam in CRITERIA else Options.lam)
+
     def settings(self) -> Settings:
         return Settings(
             PENALTIES[self.penalty],
             self.l1_ratio,
-            CRITERIA.get(self.lam, CRITERIA["ebic"]),
+            CRITERIA[self.criterion],
             -1 if isinstance(self.lam, str) else self.lam,
             0 if isinstance(self.bandwidth, str) else self.bandwidth,
             self.refit,

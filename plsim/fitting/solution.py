@@ -13,25 +13,23 @@ from plsim.support.types import Floats, Ints, Mask
 
 @dataclass(frozen=True)
 class Estimate:
-    """The core's `Fit`; see src/plsim/_core/model.pxd."""
+    """The core's Estimate; see src/plsim/_core/model/problem.pxd."""
 
     coef: Floats
     active: Mask
     pivot: int
-    rung: int
+    free_size: int
+    grid_step: int
     bandwidth: float
     mean_square: float
     refitted_square: float
-    trace: float
+    link_df: float
+    model_df: float
     score: float
     lam: float
     rounds: int
     converged: bool
     saturated: bool
-
-    @property
-    def free_size(self) -> int:
-        return int(np.count_nonzero(self.active)) - (self.pivot >= 0)
 
 
 @dataclass(frozen=True)
@@ -102,12 +100,12 @@ class Solution:
             )
         return notes
 
-    def link(self, slope_factor: float = 1) -> bindings.Link:
-        return bindings.Link(self.problem.model(), self.estimate, slope_factor)
+    def profile(self, slope_factor: float = 1) -> bindings.ProfileView:
+        return bindings.ProfileView(self.problem.view(), self.estimate, slope_factor)
 
     @cached_property
     def _original(self) -> tuple[Floats, float]:
-        return self.problem.model().to_original(self.estimate.coef, self.problem.y_scale)
+        return self.problem.view().to_original(self.estimate.coef, self.problem.y_scale)
 
     @property
     def coef(self) -> Floats:
@@ -119,32 +117,16 @@ class Solution:
         """The length, on the standardised index, of one unit of the user's index."""
         return self._original[1] or 1.0
 
-    def count_residual_df(self, link: bindings.Link) -> float:
-        """n - (2 tr S - tr S'S) - support size."""
-        if self.problem.weights is None:
-            used = 2 * self.estimate.trace - link.squared_row_norms().sum()
-        else:
-            used = (2 * link.diagonal() - link.squared_row_norms()) @ self.problem.weights[
-                link.order()
-            ]
-        return max(float(self.problem.n - used) - self.estimate.free_size, 1.0)
-
     @cached_property
-    def noise_variance(self) -> float:
-        return self.estimate.mean_square * self.problem.n / self.count_residual_df(self.link())
+    def points(self) -> tuple[Floats, Floats, Floats]:
+        """The standardised index, y - X beta and residual, in the order of the rows."""
+        profile, values = self.profile(), np.empty((3, self.problem.n))
+        values[:, profile.order()] = profile.index(), profile.partial_residual(), profile.residual()
+        return values[0], values[1], values[2]
 
-    @cached_property
-    def points(self) -> tuple[Floats, Floats]:
-        """The standardised index and y - X beta, in the order of the rows."""
-        problem, support = self.problem, np.flatnonzero(self.estimate.active)
-        coef = self.estimate.coef[support]
-        parts = np.column_stack([coef * (support < problem.p), coef * (support >= problem.p)])
-        index, linear = parts.T @ problem.data[:, support].T
-        return index, problem.y - linear
-
-    def smooth(self, at: Floats | None) -> tuple[Floats, Floats]:
-        """The standardised link's level and slope, at standardised indices or at the rows."""
-        index, partial = self.points
+    def smooth(self, at: Floats) -> tuple[Floats, Floats]:
+        """The standardised link's level and slope, at standardised indices."""
+        index, partial, _ = self.points
         return bindings.local_linear(
             index, partial, self.problem.weights, self.estimate.bandwidth, at, True
         )

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from plsim._core.bindings import FORCED, Control
+from plsim._core.bindings import Control
 from plsim.data.problem import Problem
 from plsim.fitting.options import Options, Settings
 from plsim.fitting.path import cross_validate
@@ -34,13 +34,13 @@ def run_core(
     anchor: int,
     control: Control,
 ) -> Solution:
-    estimate, flat = problem.model().fit(settings, start, anchor, control)
+    estimate, flat = problem.view().fit(settings, start, anchor, control)
     return Solution(problem, options, Estimate(**estimate), Estimate(**flat), anchor)
 
 
 def _check_capacity(problem: Problem, settings: Settings) -> None:
-    free = np.count_nonzero(problem.scale if settings.lam == 0 else problem.roles == FORCED)
-    if free > problem.n - (3 if problem.p else 2):
+    view = problem.view()
+    if not view.has_room_for(free := view.count_unpenalized(settings.lam)):
         cause = "lam=0" if settings.lam == 0 else "unpenalized="
         raise ValueError(
             f"{cause} leaves {free} columns unpenalised, too many for {problem.n} rows"
@@ -65,6 +65,6 @@ def _start(problem: Problem, options: Options) -> Floats | None:
             f"start must hold one number for each of the {problem.p} index columns; "
             f"got shape {start.shape}"
         )
-    if not (np.isfinite(start).all() and (start * problem.scale[: problem.p]).any()):
+    if not problem.view().start_is_usable(start):
         raise ValueError("start must be finite, and non-zero for a column that is not constant")
     return start

@@ -4,14 +4,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
 from plsim._core import bindings
 from plsim.fitting.solution import Solution
 from plsim.fitting.solve import run_core
-from plsim.inference import identification
 from plsim.inference.debias import Debiased, debias
-from plsim.inference.sphere import Sphere, free_covariance, place_on_sphere
+from plsim.inference.index import identification
+from plsim.inference.index.sphere import Sphere, free_covariance, place_on_sphere
+from plsim.inference.linearization import SLOPE_FACTOR, Linearization
+from plsim.inference.request import Request
+from plsim.inference.student import critical_values, two_sided
 from plsim.support.messages import listing
 from plsim.support.types import Floats, Ints, Mask
 
@@ -19,20 +21,6 @@ LEVERAGE_EXPONENT = 1.25
 VAGUE_LEVERAGE_EXPONENT = 2.0
 #: The norm of standardised alpha's standard errors above which its selection is not trusted.
 VAGUE = 0.3
-SMALLEST_P_VALUE = float(np.finfo(float).tiny)
-
-
-def two_sided(statistic: Floats, df: Floats) -> Floats:
-    return np.maximum(2 * stdtr(df, -np.abs(statistic)), SMALLEST_P_VALUE)
-
-
-def critical_values(df: Floats, tail: float) -> Floats:
-    """The t quantiles that leave `tail` outside, on both sides together."""
-    # The quantile is slow, and most terms share the largest degrees of freedom.
-    common = df.max(initial=1)
-    values, rare = np.full(len(df), -stdtrit(common, tail / 2)), df != common
-    values[rare] = -stdtrit(df[rare], tail / 2)
-    return values
 
 
 @dataclass(frozen=True)
@@ -41,20 +29,19 @@ class Coefficients:
 
     debiased: Debiased
     places: Ints
-    standardized: bool
+    request: Request
     unit: Floats  # from the standardised estimates to the reported ones
     estimate: Floats
     std_error: Floats
     statistic: Floats
     p_value: Floats
     testable: Mask
-    index_count: int
     sphere: Sphere | None  # None if alpha is absent, fixed or not identified
     notes: tuple[str, ...]
 
     def limits(self, tail: float) -> Floats:
         """Intervals that each miss with probability `tail`."""
-        critical, count = critical_values(self.debiased.df, tail), self.index_count
+        critical, count = critical_values(self.debiased.df, tail), self.debiased.index_count
         limits = self.estimate[:, None] + (critical * self.std_error)[:, None] * [-1, 1]
         if self.sphere is not None:
             known = self.testable[:count]
@@ -65,7 +52,7 @@ class Coefficients:
     def rows(self, places: Ints) -> Floats:
         """The vectors m for which the reported estimates' errors are m'eps, to first order."""
         rows = self.debiased.rows[:, places] * self.unit[places]
-        if self.sphere is not None and not self.standardized:
+        if self.sphere is not None and not self.request.standardized:
             on_sphere = np.isin(places, self.debiased.selected)
             if on_sphere.any():
                 rows[:, on_sphere] -= np.outer(self._length_row, self.estimate[places[on_sphere]])
@@ -78,41 +65,51 @@ class Coefficients:
 
 
 def correct(
-    solution: Solution,
-    wanted: Ints | None,
-    method: str,
-    robust: bool,
-    standardized: bool,
-    control: bindings.Control,
+    solution: Solution, wanted: Ints | None, request: Request, control: bindings.Control
 ) -> Coefficients:
+    """Desparsify, decide whether alpha means anything, and put the result in the user's units."""
     problem, notes = solution.problem, []
-    debiased = debias(solution, wanted, method, robust, LEVERAGE_EXPONENT, control)
-    count = int(debiased.nodes.searchsorted(problem.p))
-    fixed = np.count_nonzero(problem.scale[: problem.p]) == 1
-    identified = problem.p > 1 and not fixed
+    slope_factor = 1 if request.classic else SLOPE_FACTOR
+    model = Linearization(solution, slope_factor)
+    debiased = debias(model, wanted, request, LEVERAGE_EXPONENT, control)
+    identified = bool(np.count_nonzero(problem.scale[: problem.p]) > 1)
     if identified and (p_flat := debiased.evidence.p_value) > identification.LEVEL:
         identified = False
         notes.append(
             f"alpha is not identified: a constant link is not rejected (p = {p_flat:.2g}), "
             "so every direction fits about as well. The intervals for beta stand."
         )
-    if identified and _is_vague(debiased, count):
+    if identified and _is_vague(debiased):
         del debiased
-        freed = _free_index(solution, control)
-        debiased = debias(freed, wanted, method, robust, VAGUE_LEVERAGE_EXPONENT, control)
+        model = Linearization(_free_index(solution, control), slope_factor)
+        debiased = debias(model, wanted, request, VAGUE_LEVERAGE_EXPONENT, control)
         notes.append(
             "The direction of the index is vague, so the intervals come from a refit in which "
             "every index coefficient is free."
         )
+        if not model.estimate.converged:
+            notes.append("That refit did not converge; try a larger bandwidth, or a start.")
+    return _in_user_units(solution, debiased, wanted, request, identified, notes)
 
-    nodes, testable = debiased.nodes, debiased.estimable.copy()
+
+def _in_user_units(
+    solution: Solution,
+    debiased: Debiased,
+    wanted: Ints | None,
+    request: Request,
+    identified: bool,
+    notes: list[str],
+) -> Coefficients:
+    """Rescale beta, put alpha on the unit sphere, and fill in the terms that have no test."""
+    problem, nodes, count = solution.problem, debiased.nodes, debiased.index_count
+    testable, standardized = debiased.estimable.copy(), request.standardized
     scale = np.where(testable, problem.scale[nodes], 1)
     unit = np.ones(len(nodes)) if standardized else problem.y_scale / scale
     tested = np.sqrt(debiased.variance)
     estimate, std_error = debiased.estimate * unit, tested * unit
     sphere = None
     if identified:
-        block, variances = free_covariance(debiased, count)
+        block, variances = free_covariance(debiased)
         index_scale = problem.scale[nodes[:count]]
         units = None if standardized else np.where(index_scale > 0, index_scale, np.inf)
         sphere = place_on_sphere(debiased, block, variances, units)
@@ -125,18 +122,38 @@ def correct(
     if not testable.all():
         sparse = solution.estimate.coef if standardized else solution.coef
         estimate[~testable], std_error[~testable] = sparse[nodes[~testable]], np.inf
-        notes += _untestable_notes(debiased, places, fixed)
+        fixed = bool(np.count_nonzero(problem.scale[: problem.p]) == 1)
+        notes = notes + _untestable_notes(debiased, places, fixed)
         if fixed:
             std_error[debiased.selected] = 0
-    p_value = two_sided(statistic, debiased.df)
     return Coefficients(
-        debiased, places, standardized, unit, estimate, std_error, statistic, p_value, testable,
-        count, sphere, tuple(notes),
-    )  # fmt: skip
+        debiased=debiased,
+        places=places,
+        request=request,
+        unit=unit,
+        estimate=estimate,
+        std_error=std_error,
+        statistic=statistic,
+        p_value=two_sided(statistic, debiased.df),
+        testable=testable,
+        sphere=sphere,
+        notes=(*notes, *_convergence_notes(debiased, places)),
+    )
 
 
-def _is_vague(debiased: Debiased, count: int) -> bool:
-    problem = debiased.solution.problem
+def _convergence_notes(debiased: Debiased, places: Ints) -> list[str]:
+    if debiased.converged[places].all():
+        return []
+    names = debiased.model.problem.names.columns
+    unsettled = [names[j] for j in debiased.nodes[places[~debiased.converged[places]]]]
+    return [
+        f"The nodewise regressions of {listing(unsettled)} did not converge, so their intervals "
+        "may keep some bias; look for columns that nearly repeat them."
+    ]
+
+
+def _is_vague(debiased: Debiased) -> bool:
+    problem, count = debiased.model.problem, debiased.index_count
     total = float(debiased.variance[:count] @ debiased.estimable[:count])
     return problem.p <= problem.n / 10 and total > VAGUE**2
 
@@ -157,7 +174,7 @@ def _free_index(solution: Solution, control: bindings.Control) -> Solution:
 
 
 def _untestable_notes(debiased: Debiased, places: Ints, fixed: bool) -> list[str]:
-    problem, notes = debiased.solution.problem, []
+    problem, notes = debiased.model.problem, []
     if fixed:
         notes.append("The index has one column, so alpha is 1 by definition and has no test.")
     lost = debiased.nodes[places[~debiased.estimable[places]]]

@@ -1,4 +1,9 @@
-"""The one-step correction of a sparse fit, with alpha's pivot held fixed."""
+"""The one-step correction of a fit, with alpha's pivot held fixed.
+
+With z_j the nodewise residual of the score's column j:
+
+    l_j = z_j / (z_j' W_j)        estimate_j = theta_j + l_j' r        m_j = (I - S)' l_j
+"""
 
 import math
 from dataclasses import dataclass
@@ -7,18 +12,17 @@ import numpy as np
 from scipy.linalg.blas import dger
 
 from plsim._core import bindings
-from plsim.fitting.solution import Solution
-from plsim.inference.identification import Evidence, link_evidence
-from plsim.inference.variance import Noise, inflate, inflate_clusters
+from plsim.data.dependence import Hat
+from plsim.inference.index.identification import Evidence, link_evidence
+from plsim.inference.linearization import Linearization
+from plsim.inference.nodewise import Nodewise, regress_nodes
+from plsim.inference.request import Request
+from plsim.inference.variance import Noise
 from plsim.support.types import Floats, Ints, Mask
 
-#: A noisy slope makes alpha's intervals too short, so it is taken from a wider window.
-SLOPE_FACTOR = 1.5
-#: Linear terms often have many weak confounders, so their nodewise regressions admit a few more.
-LINEAR_LEVEL = 0.92
 #: Up to this many index columns, all are corrected whichever terms were asked for.
 NARROW_INDEX = 64
-THREAT_CANDIDATES = 8
+OMITTED_CANDIDATES = 8
 
 
 @dataclass(frozen=True)
@@ -29,103 +33,90 @@ class Debiased:
     errors of the selected index entries are projected onto the sphere's tangent plane.
     """
 
-    solution: Solution
+    model: Linearization
     nodes: Ints
+    index_count: int  # how many of the nodes belong to the index
     estimate: Floats
     rows: Floats
     variance: Floats
     df: Floats
     estimable: Mask
+    converged: Mask
     selected: Ints  # the places in `nodes` of the selected index entries
-    rivals: Ints  # and of the unselected ones that could matter to alpha's length
+    omitted: Ints  # and of the unselected ones that could matter to alpha's length
     noise: Noise
     evidence: Evidence
 
 
 def debias(
-    solution: Solution,
+    model: Linearization,
     wanted: Ints | None,
-    method: str,
-    robust: bool,
+    request: Request,
     leverage_exponent: float,
     control: bindings.Control,
 ) -> Debiased:
-    problem, fit = solution.problem, solution.estimate
-    orthogonal = method == "orthogonal"
-    link = solution.link(SLOPE_FACTOR if orthogonal and problem.p > 1 else 1)
-    evidence, df = link_evidence(solution, link), solution.count_residual_df(link)
-    weights, clusters = problem.sampling_in(link.order())
-    roots = None if weights is None else np.sqrt(weights)
-    residual = link.residual() if roots is None else roots * link.residual()
-    scores = link.scores()
+    problem, fit = model.problem, model.estimate
+    evidence, residual = link_evidence(model), model.root_weights * model.residual
+    scores = model.scores()
     control.raise_if_stopped()
-    if fit.pivot >= 0:
-        scores[:, fit.pivot] = 0
-    if len(problem.aliased) and fit.pivot in problem.aliased:
-        # A copy of the pivot would free alpha's length, and so confound every selected entry.
-        copies = problem.aliased[problem.aliased < problem.p]
-        scores[:, copies[~fit.active[copies]]] = 0
-    in_norm = _norm_columns(solution, scores, residual)
+    in_norm = _norm_columns(model, scores, residual)
     nodes = _nodes(problem.d, wanted, in_norm)
-    rows, products, leverage, basis = _regress(solution, scores, nodes, orthogonal, control)
+    nodewise = regress_nodes(model, scores, nodes, request.classic, control)
     del scores
 
-    count, is_active = nodes.searchsorted(problem.p), fit.active[nodes]
-    estimable = products > 1e-18 * problem.n
-    widening = np.ones(len(nodes))
-    widening[:count] = math.sqrt(evidence.optimism)
-    rows *= widening * estimable / np.where(estimable, products, 1)
-    sparse = fit.coef[nodes]
-    if count:
-        alpha = np.concatenate([sparse[:count], np.zeros(len(nodes) - count)])
-        dger(-1, alpha, rows @ alpha, a=rows.T, overwrite_a=True)
-        estimable[nodes.searchsorted(fit.pivot)] = True
-    if len(problem.aliased):
-        estimable &= ~np.isin(nodes, problem.aliased)
-    estimate = sparse + residual @ rows / widening
-    if roots is not None:
-        rows *= roots[:, None]
+    count, is_active = int(nodes.searchsorted(problem.p)), fit.active[nodes]
+    rows, estimable = _approximate_inverse(model, nodewise, nodes)
+    _project_on_tangent(rows, fit.coef[nodes[:count]])
+    estimate = fit.coef[nodes] + residual @ rows
+    rows[:, :count] *= math.sqrt(evidence.optimism)
     control.raise_if_stopped()
-    link.residualize_transposed(rows)
+    model.trace_to_noise(rows)
 
-    if clusters is None:
-        leverage += link.diagonal()
-        inflated = inflate(residual, leverage, leverage_exponent)
-    else:  # the smoother's share of the intercept acts on whole clusters
-        constant = (np.ones(problem.n) if roots is None else roots) / math.sqrt(problem.n)
-        inflated = inflate(residual, link.diagonal() - constant**2, leverage_exponent)
-        basis = np.column_stack([basis, constant])
-        inflated = inflate_clusters(inflated, basis, clusters, leverage_exponent)
-    if roots is not None:
-        inflated /= roots
-    noise = Noise(inflated, fit.mean_square * problem.n / df, df, robust, clusters)
-    variance, term_df = noise.variances(rows)
-    term_df[~is_active | (variance == 0)] = noise.score_df  # a lone pivot borrows its variance
-    selected = is_active[:count].nonzero()[0]
-    rivals = (in_norm[nodes[:count]] & estimable[:count] & ~is_active[:count]).nonzero()[0]
+    noise = _noise(model, nodewise.hat, request.robust, leverage_exponent)
+    variance, df = noise.variances(rows)
+    df[~is_active | (variance == 0)] = noise.score_df  # a lone pivot borrows its variance
     return Debiased(
-        solution, nodes, estimate, rows, variance, term_df, estimable, selected, rivals, noise,
-        evidence,
-    )  # fmt: skip
+        model=model,
+        nodes=nodes,
+        index_count=count,
+        estimate=estimate,
+        rows=rows,
+        variance=variance,
+        df=df,
+        estimable=estimable,
+        converged=nodewise.converged,
+        selected=is_active[:count].nonzero()[0],
+        omitted=(in_norm[nodes[:count]] & estimable[:count] & ~is_active[:count]).nonzero()[0],
+        noise=noise,
+        evidence=evidence,
+    )
 
 
-def _regress(
-    solution: Solution, scores: Floats, nodes: Ints, orthogonal: bool, control: bindings.Control
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """The nodewise residuals and products, then the support's hat values and basis."""
-    problem, fit = solution.problem, solution.estimate
-    support = fit.active.nonzero()[0].astype(np.intc)
-    support = support[support != fit.pivot]
-    # Constant and repeated columns add no chance correlations, so they must not move the level.
-    width = max(problem.d - int(np.count_nonzero(~fit.active[problem.aliased])), 1)
-    lam = math.sqrt(2 * math.log(width) / problem.effective_size)
-    keep_basis = problem.clusters is not None
-    if orthogonal:
-        lams = np.where(nodes < problem.p, lam, LINEAR_LEVEL * lam)
-        return bindings.regress_nodes(scores, support, nodes, lams, True, keep_basis, control)
-    hat = bindings.regress_nodes(scores, support, nodes[:0], lam, False, keep_basis, control)[2:]
-    plain = bindings.regress_nodes(scores, support[:0], nodes, lam / 2, False, False, control)
-    return *plain[:2], *hat
+def _approximate_inverse(
+    model: Linearization, nodewise: Nodewise, nodes: Ints
+) -> tuple[Floats, Mask]:
+    """l_j = z_j / (z_j' W_j), in the residuals' memory, and which nodes can be estimated."""
+    rows, estimable = nodewise.residuals, nodewise.products > 1e-18 * model.problem.n
+    rows *= estimable / np.where(estimable, nodewise.products, 1)
+    estimable |= nodes == model.estimate.pivot
+    if len(model.problem.aliased):
+        estimable &= ~np.isin(nodes, model.problem.aliased)
+    return rows, estimable
+
+
+def _project_on_tangent(rows: Floats, alpha: Floats) -> None:
+    """In place, L (I - alpha alpha') for the leading columns: a unit vector can only turn."""
+    if len(alpha):
+        padded = np.concatenate([alpha, np.zeros(rows.shape[1] - len(alpha))])
+        dger(-1, padded, rows @ padded, a=rows.T, overwrite_a=True)
+
+
+def _noise(model: Linearization, hat: Hat, robust: bool, exponent: float) -> Noise:
+    """The residuals of the sandwich, inflated for the leverage of the smoother and the support."""
+    roots = model.root_weights
+    constant = roots / math.sqrt(len(roots))
+    inflated = model.dependence.inflate(roots * model.residual, hat, exponent, constant) / roots
+    return Noise(inflated, model.noise_variance, model.residual_df, robust, model.dependence)
 
 
 def _nodes(d: int, wanted: Ints | None, in_norm: Mask) -> Ints:
@@ -134,16 +125,15 @@ def _nodes(d: int, wanted: Ints | None, in_norm: Mask) -> Ints:
     return np.union1d(wanted, np.flatnonzero(in_norm)).astype(np.intc)
 
 
-def _norm_columns(solution: Solution, scores: Floats, residual: Floats) -> Mask:
+def _norm_columns(model: Linearization, scores: Floats, residual: Floats) -> Mask:
     """The index columns that alpha's normalisation looks at, whichever terms were asked for."""
-    problem = solution.problem
-    p = problem.p
+    problem, p = model.problem, model.problem.p
     if p <= max(NARROW_INDEX, problem.n // 10):
         return np.ones(p, bool)
-    needed = solution.estimate.active[:p].copy()
+    needed = model.estimate.active[:p].copy()
     squares = np.einsum("ij,ij->j", scores[:, :p], scores[:, :p]) + 1e-300
-    reach = np.abs(residual @ scores[:, :p]) + np.sqrt(solution.estimate.mean_square * squares)
+    reach = np.abs(residual @ scores[:, :p]) + np.sqrt(model.estimate.mean_square * squares)
     reach *= (~needed & (problem.scale[:p] > 0)) / squares
     for size in (reach, reach / np.where(reach > 0, problem.scale[:p], 1)):
-        needed[np.argsort(-size)[:THREAT_CANDIDATES]] = True
+        needed[np.argsort(-size)[:OMITTED_CANDIDATES]] = True
     return needed

@@ -1,15 +1,14 @@
 """Variances of estimates whose error is m'eps, from their rows m."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from plsim.data.dependence import Dependence
 from plsim.support.types import Floats, Ints
 
-MAX_LEVERAGE = 0.9
 #: An estimate that rests on fewer rows than this gets at least the constant-variance figure.
 FEW_ROWS = 12
-CHUNK = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -20,7 +19,7 @@ class Noise:
     variance: float
     df: float
     robust: bool
-    clusters: Ints | None
+    dependence: Dependence
 
     @property
     def score_df(self) -> float:
@@ -28,31 +27,25 @@ class Noise:
 
         Its own effect then inflates its variance, so its tails are no heavier than the usual t's.
         """
-        return self.df if self.clusters is None else min(self.df, float(self.clusters.max()))
+        return min(self.df, float(self.dependence.max_df))
 
-    def pooled(self, matrix: Floats) -> Floats:
-        """Sum the rows within each cluster."""
-        return matrix if self.clusters is None else sum_by(self.clusters, matrix)
-
-    def influence(self, rows: Floats) -> Floats:
+    def influence(self, rows: Floats, block: slice = slice(None)) -> Floats:
         """A matrix F whose rows are independent, and for which F'F is the covariance."""
         if not self.robust:
             return rows * np.sqrt(self.variance)
-        return self.pooled(rows * self.residual[:, None])
+        return self.dependence.pool(rows * self.residual[block, None])
 
     def covariance(self, rows: Floats, columns: Ints) -> Floats:
-        """F'F for some columns, without a copy of them all where there are no clusters."""
-        step = max(256, CHUNK // len(columns)) if self.clusters is None else len(rows)
+        """The sandwich F'F of some columns, a block of rows at a time."""
         total = np.zeros((len(columns), len(columns)))
-        for first in range(0, len(rows), step):
-            part = replace(self, residual=self.residual[first : first + step])
-            influence = part.influence(rows[first : first + step, columns])
+        for block in self.dependence.row_blocks(min(len(columns), 512)):
+            influence = self.influence(rows[block, columns], block)
             total += influence.T @ influence
         return total
 
     def variances(self, rows: Floats) -> tuple[Floats, Floats]:
-        """Each estimate's variance, and its Satterthwaite degrees of freedom."""
-        robust, plain, quartic = self._sums(rows)
+        """Each estimate's variance, and Satterthwaite's degrees of freedom (m'm)^2 / sum m^4."""
+        robust, plain, quartic = self.dependence.variance_sums(rows, self.residual)
         constant = self.variance * plain
         if not self.robust:
             return constant, np.full(len(plain), self.df)
@@ -62,31 +55,8 @@ class Noise:
     def joint_df(self, rows: Floats, whitener: Floats) -> float:
         """The Wishart degrees of freedom of the robust covariance of rows @ whitener."""
         basis = np.linalg.qr(rows @ whitener)[0]
-        rank, shares = basis.shape[1], self.pooled(np.square(basis).sum(axis=1)[:, None])
+        rank, shares = basis.shape[1], self.dependence.pool(np.square(basis).sum(axis=1))
         return min(rank * (rank + 1) / (2 * float(np.square(shares).sum())), self.df + rank - 1)
-
-    def _sums(self, rows: Floats) -> Floats:
-        n, width = rows.shape
-        sums = np.zeros((3, width))
-        if self.clusters is None:
-            weights = np.ones((2, n))
-            np.square(self.residual, out=weights[0])
-            step = max(8, CHUNK // max(width, 1))
-            for first in range(0, n, step):
-                squares = np.square(rows[first : first + step])
-                sums[:2] += weights[:, first : first + step] @ squares
-                sums[2] += np.einsum("ij,ij->j", squares, squares)
-            return sums
-        step = max(4, 8 * CHUNK // n)
-        for first in range(0, width, step):
-            block = rows[:, first : first + step]
-            squares = self.pooled(np.square(block))
-            sums[:, first : first + step] = (
-                np.square(self.influence(block)).sum(axis=0),
-                squares.sum(axis=0),
-                np.square(squares).sum(axis=0),
-            )
-        return sums
 
 
 def covariance_root(covariance: Floats) -> tuple[Floats, Floats]:
@@ -99,27 +69,3 @@ def hotelling(rank: int, wishart_df: float) -> tuple[float, float]:
     """(df, multiple), such that T-squared is that multiple of an F(rank, df) variable."""
     df = max(wishart_df - rank + 1, 1.0)
     return df, rank * (df + rank - 1) / df
-
-
-def sum_by(groups: Ints, matrix: Floats) -> Floats:
-    from scipy.sparse import csc_array
-
-    return csc_array((np.ones(len(groups)), groups, np.arange(len(groups) + 1))) @ matrix
-
-
-def inflate(residual: Floats, leverage: Floats, exponent: float) -> Floats:
-    """Residuals whose squares are divided by (1 - leverage) ** exponent."""
-    return residual * (1 - np.minimum(leverage, MAX_LEVERAGE)) ** (-exponent / 2)
-
-
-def inflate_clusters(residual: Floats, basis: Floats, clusters: Ints, exponent: float) -> Floats:
-    """Within each cluster, (I - H) ** (-exponent / 2) residual, where H = basis basis'.
-
-    The binomial series is cut off, which caps the inflation as MAX_LEVERAGE does for one row.
-    """
-    total, term = residual.copy(), residual
-    for k in range(1, 7):
-        along = sum_by(clusters, basis * term[:, None])
-        term = np.einsum("ij,ij->i", basis, along[clusters]) * ((exponent / 2 + k - 1) / k)
-        total += term
-    return total

@@ -18,12 +18,12 @@ from plsim.report.axes import (
     scatter,
 )
 from plsim.report.layout import number, percent
+from plsim.report.results import Fit
 from plsim.support.messages import check_choice
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from plsim.api.model import Fit
 
 INDEX_LABEL = r"index $Z\alpha$"
 #: As many as matplotlib's default colours, less its grey.

@@ -8,6 +8,7 @@ import numpy as np
 
 from plsim.report.axes import BLUE, GREY, ORANGE, ensure, label, legend_below, reference_line
 from plsim.report.layout import percent
+from plsim.report.results import Inference
 from plsim.report.summaries import MAX_ROWS, PARTS, choose_rows, is_fixed, is_tested
 from plsim.support.messages import check_level
 from plsim.support.types import Ints, Terms
@@ -15,7 +16,6 @@ from plsim.support.types import Ints, Terms
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from plsim.api.inference import Inference
 
 COLOURS = {"index": ORANGE, "linear": BLUE}
 MAX_PEAK_LABELS = 10

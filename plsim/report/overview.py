@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from plsim.report.fit_plots import FitPlots
+from plsim.report.inference_plots import InferencePlots
+from plsim.report.results import Inference
 from plsim.support import extras
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from plsim.api.inference import Inference
 
 
 def overview(result: Inference, level: float, adjust: str, simultaneous: bool) -> Figure:
@@ -18,10 +19,10 @@ def overview(result: Inference, level: float, adjust: str, simultaneous: bool) -
     first, second, third, fourth = figure.subplots(2, 2).flat
     fit = result.fit
     if fit.p:
-        fit.plot.link(first, level=level, simultaneous=simultaneous)
+        FitPlots(fit).link(first, level=level, simultaneous=simultaneous)
     else:
-        fit.plot.path(first)
-    result.plot.forest(second, level=level, adjust=adjust, simultaneous=simultaneous)
-    fit.plot.residuals(third)
-    result.plot.manhattan(fourth, level=level, adjust=adjust)
+        FitPlots(fit).path(first)
+    InferencePlots(result).forest(second, level=level, adjust=adjust, simultaneous=simultaneous)
+    FitPlots(fit).residuals(third)
+    InferencePlots(result).manhattan(fourth, level=level, adjust=adjust)
     return figure

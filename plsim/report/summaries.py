@@ -4,17 +4,13 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from plsim.report.layout import Section, Summary, counted, number, p_value, percent
+from plsim.report.results import Estimates, Fit, Inference, Region
 from plsim.support.types import Floats, Ints, Mask
-
-if TYPE_CHECKING:
-    from plsim.api.estimates import Estimates, Region
-    from plsim.api.inference import Inference
-    from plsim.api.model import Fit
 
 MAX_ROWS = 25
 #: A part with so few terms is listed whole, even beside a part with thousands.

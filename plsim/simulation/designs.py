@@ -10,9 +10,9 @@ from scipy.special import ndtr
 from plsim.support.messages import check_choice
 from plsim.support.types import Floats, Ints
 
-Link = Callable[[Floats], Floats]
+Curve = Callable[[Floats], Floats]
 
-LINKS: dict[str, Link] = {
+LINKS: dict[str, Curve] = {
     "linear": lambda u: u,
     "sine": lambda u: 2 * np.sin(u),
     "square": np.square,
@@ -26,7 +26,7 @@ LINKS: dict[str, Link] = {
 }
 
 #: Maps of correlated standard normals, to variance about one.
-COVARIATES: dict[str, Link] = {
+COVARIATES: dict[str, Curve] = {
     "normal": lambda g: g,
     "heavy": lambda g: g * np.exp(0.1 * g**2) / 1.47,
     "skewed": lambda g: (np.exp(0.6 * g) - 1.197) / 0.788,
@@ -50,7 +50,7 @@ class Sample(NamedTuple):
     X: Floats
     alpha: Floats
     beta: Floats
-    link: Link
+    link: Curve
     cluster: Ints | None = None
 
 
@@ -92,7 +92,7 @@ class Design:
     n: int
     p: int
     q: int
-    link: str | Link
+    link: str | Curve
     alpha: tuple[float, ...] = (1, -1, 1)
     beta: tuple[float, ...] = (1, -1, 0.5, 1.5, -0.5)
     rho: float = 0.5

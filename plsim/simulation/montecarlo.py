@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plsim.api.fitting import fit
-from plsim.inference.adjustment import adjust
+from plsim.inference.joint.adjustment import adjust
 from plsim.simulation.designs import DESIGNS, Sample, draw
 from plsim.support.messages import check_level
 from plsim.support.parallel import map_batches

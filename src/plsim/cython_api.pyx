@@ -4,13 +4,17 @@ from cpython.pycapsule cimport PyCapsule_New
 from libc.limits cimport INT_MAX
 from libc.math cimport INFINITY
 
-from plsim._core cimport curve, levels, nodewise
-from plsim._core.descent cimport Penalty
-from plsim._core.gram cimport FORCED
-from plsim._core.runtime cimport Arena, Flag, Index, Runner, doubles, ints, release, serial, take
+cimport plsim._core.nodewise.schedule as schedule
+cimport plsim._core.smooth.curve as curve
+cimport plsim._core.solve.path as path
+from plsim._core.base.runtime cimport (
+    Arena, Flag, Index, Runner, doubles, ints, release, serial, take)
+from plsim._core.model.problem cimport Settings, default_settings
+from plsim._core.solve.descent cimport Penalty
+from plsim._core.solve.gram cimport FORCED
 from plsim._embed.arguments cimport (
     check_options, check_pointer, check_shape, check_values, copy_weights, require, role)
-from plsim._embed.whole_fit cimport Job, check_problem, report, solve, standardize
+from plsim._embed.whole_fit cimport Job, check_problem, copy_data, report, solve
 
 cdef extern from "plsim.h":
     const char* PLSIM_CAPSULE_NAME
@@ -32,10 +36,12 @@ cdef extern from "plsim.h":
 
 
 cdef void default_options(plsim_options* options) noexcept nogil:
+    cdef Settings settings = default_settings()
     if options:
         options[0] = plsim_options(
-            penalty=PLSIM_SCAD, criterion=PLSIM_EBIC, refit=1, l1_ratio=0.5, lam=-1, bandwidth=0,
-            tolerance=1e-7, anchor=-1, start=NULL, unpenalized=NULL, stop=NULL)
+            penalty=settings.penalty.kind, criterion=settings.criterion, refit=settings.refit,
+            l1_ratio=settings.penalty.l1_ratio, lam=settings.lam, bandwidth=settings.bandwidth,
+            tolerance=path.default_tolerance(), anchor=-1, start=NULL, unpenalized=NULL, stop=NULL)
 
 
 cdef int read_options(const plsim_options* given, plsim_options* options) noexcept nogil:
@@ -114,8 +120,8 @@ cdef int penalized_path(ptrdiff_t n, ptrdiff_t d, const double* X, const double*
         return PLSIM_NO_MEMORY
     for k in range(d):
         roles[k] = role(&chosen, k)
-    status = levels.solve_levels(
-        levels.LeastSquares(X, False, y, n, d, roles), Penalty(chosen.penalty, chosen.l1_ratio),
+    status = path.solve_path(
+        path.LeastSquares(X, False, y, n, d, roles), Penalty(chosen.penalty, chosen.l1_ratio),
         lams, count, chosen.tolerance, &runner, coef)
     release(&arena)
     return status
@@ -150,11 +156,11 @@ cdef int nodewise_lasso(ptrdiff_t n, ptrdiff_t d, const double* X, ptrdiff_t cou
     for k in range(d):
         support[support_size] = <int> k
         support_size += role(&chosen, k) == FORCED
-    cdef nodewise.Regressions job = nodewise.Regressions(
+    cdef schedule.Regressions job = schedule.Regressions(
         matrix=X, n=n, d=d, support=support, support_size=support_size, nodes=columns, count=count,
-        lams=lams, refit=chosen.refit != 0, residuals=residuals, products=products, leverage=NULL,
-        basis=NULL)
-    status = nodewise.regress_nodes(&job, &runner)
+        lams=lams, refit=chosen.refit != 0, residuals=residuals, products=products, converged=NULL,
+        leverage=NULL, basis=NULL)
+    status = schedule.regress_nodes(&job, &runner)
     release(&arena)
     return status
 
@@ -172,7 +178,7 @@ cdef int fit(ptrdiff_t n, ptrdiff_t p, ptrdiff_t q, const double* y, const doubl
         return status
     cdef Job job
     job.arena, job.problem.n, job.problem.p, job.problem.d = Arena(NULL, False), n, p, p + q
-    status = (standardize(&job, y, Z, X, weights, &chosen)
+    status = (copy_data(&job, y, Z, X, weights, &chosen)
               or check_problem(&job, &chosen) or solve(&job, &chosen)
               or report(&job, &chosen, alpha, beta, residuals, info))
     release(&job.arena)

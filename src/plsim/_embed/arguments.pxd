@@ -4,8 +4,9 @@ from libc.limits cimport INT_MAX
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport SIZE_MAX
 
-from plsim._core.gram cimport FORCED, PENALIZED
-from plsim._core.runtime cimport Index
+from plsim._core.base.runtime cimport Index
+from plsim._core.model.admissible cimport negligible_weight
+from plsim._core.solve.gram cimport FORCED, PENALIZED
 from plsim.cython_api cimport (
     PLSIM_AIC, PLSIM_BAD_OPTION, PLSIM_BAD_SIZE, PLSIM_BAD_WEIGHTS, PLSIM_EBIC, PLSIM_ELASTIC_NET,
     PLSIM_NOT_FINITE, PLSIM_NULL_POINTER, PLSIM_OK, PLSIM_SCAD, plsim_options)
@@ -46,7 +47,7 @@ cdef inline int copy_weights(const double* weights, Index n, double* out) noexce
         largest = max(largest, weights[i])
     for i in range(n):
         out[i] = weights[i] / largest
-        if not (weights[i] > 0 and out[i] > 1e-100):
+        if not (weights[i] > 0 and out[i] > negligible_weight()):
             return PLSIM_BAD_WEIGHTS
     return PLSIM_OK
 

@@ -1,0 +1,1 @@
+"""What the data must satisfy, and what is noted about them."""

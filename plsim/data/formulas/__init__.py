@@ -1,0 +1,1 @@
+"""Formulas as blocks of columns."""

@@ -1,0 +1,137 @@
+"""Read any table, and read new rows as the fitted ones were read."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from plsim.data.tables.arrays import Block, read_array
+from plsim.data.tables.frames import Frame, FrameBlock, as_frame, repeated
+from plsim.support.messages import listing
+from plsim.support.types import Floats, Table
+
+
+def read(table: Table, title: str, categories: bool = True) -> Block:
+    if isinstance(table, Block):
+        return table
+    frame = as_frame(table)
+    if frame is None:
+        return read_array(table, title)
+    return FrameBlock(title, frame, None if categories else {})
+
+
+def read_column(table: Table, title: str) -> Block:
+    block = read(table, title, categories=False)
+    if block.shape[1] != 1:
+        hint = "; fit_many takes several responses" if title == "y" else ""
+        raise ValueError(f"{title} must be one column; got shape {block.shape}{hint}")
+    return block
+
+
+class Extent(NamedTuple):
+    """The size and row labels of a table that is not read as a whole."""
+
+    title: str
+    shape: tuple[int, int]
+    row_labels: Any
+
+
+def check_aligned(blocks: Sequence[Block | Extent]) -> None:
+    """Rows are paired by position, so pandas labels that disagree would pair them wrongly."""
+    first, labelled = blocks[0], None
+    for block in blocks:
+        if block.shape[0] != first.shape[0]:
+            raise ValueError(
+                f"the numbers of rows differ: {first.title} has shape {first.shape} and "
+                f"{block.title} has shape {block.shape}"
+            )
+        if block.row_labels is None:
+            continue
+        labelled = labelled or block
+        if not labelled.row_labels.equals(block.row_labels):
+            pairs = enumerate(zip(labelled.row_labels, block.row_labels, strict=True))
+            if mismatch := next(((i, a, b) for i, (a, b) in pairs if str(a) != str(b)), None):
+                raise ValueError(
+                    f"the row index of {block.title} does not match that of {labelled.title}: row "
+                    f"{mismatch[0]} is labelled {mismatch[2]!r} and {mismatch[1]!r}; align them "
+                    "with .loc, or pass arrays to pair rows by position"
+                )
+
+
+def stack(blocks: Sequence[Block]) -> Floats:
+    matrix = np.empty((blocks[0].shape[0], sum(block.shape[1] for block in blocks)))
+    start = 0
+    for block in blocks:
+        block.write(matrix[:, start : start + block.shape[1]])
+        start += block.shape[1]
+    return matrix
+
+
+class Coding(Protocol):
+    def matrix(self, Z: Table, X: Table) -> Floats:
+        """New data as [Z, X], with NaN for missing values."""
+
+
+class Layout(NamedTuple):
+    """What must be remembered of a fitted block."""
+
+    title: str
+    width: int
+    labels: tuple[str, ...] | None = None
+    levels: Mapping[str, tuple[Any, ...]] = {}
+    named: bool = False
+
+    @classmethod
+    def of(cls, block: Block) -> "Layout":
+        return cls(block.title, block.shape[1], block.labels, block.levels, block.named)
+
+    def read(self, table: Table) -> Block:
+        frame = as_frame(table)
+        if frame is None:
+            block = read_array(table, self.title)
+            if self.width > 1 and block.shape == (self.width, 1) and np.ndim(table) == 1:
+                block = read_array(np.reshape(table, (1, -1)), self.title)
+        elif self.labels is not None and (self.named or set(self.labels) == set(frame.labels)):
+            frame = select(frame, self.labels, "the new data")
+            block = FrameBlock(self.title, frame, self.levels, self.named)
+        else:
+            block = FrameBlock(self.title, frame, {})
+        if block.shape[1] != self.width:
+            raise ValueError(
+                f"{self.title} must have the {self.width} columns of the fit; "
+                f"got shape {block.shape}"
+            )
+        return block
+
+
+def select(frame: Frame, labels: Sequence[str], title: str) -> Frame:
+    """The columns with these labels, in this order."""
+    if frame.labels == labels:
+        return frame
+    places = {label: j for j, label in enumerate(frame.labels)}
+    if absent := [label for label in labels if label not in places]:
+        raise ValueError(f"the columns {listing(absent)} are not in {title}")
+    if twice := sorted(set(repeated(frame.labels)).intersection(labels)):
+        raise ValueError(f"several columns of {title} are named {listing(twice)}; rename them")
+    return frame.select([places[label] for label in labels])
+
+
+class TableCoding(NamedTuple):
+    """The coding of a fit to arrays or frames. One table may serve for a one-part model, and one
+    frame for both parts if their columns have names.
+    """
+
+    layouts: tuple[Layout, ...]
+
+    def matrix(self, Z: Table, X: Table) -> Floats:
+        tables = [table for table in (Z, X) if table is not None]
+        if len(tables) > len(self.layouts):
+            tables = [table for table in tables if np.shape(table)[-1:] != (0,)]
+        elif len(tables) == 1 and all(layout.named for layout in self.layouts):
+            tables *= 1 if as_frame(tables[0]) is None else len(self.layouts)
+        if len(tables) != len(self.layouts):
+            parts = " and ".join(layout.title for layout in self.layouts)
+            raise ValueError(f"the model was fitted to {parts}, so new rows need just {parts}")
+        blocks = [layout.read(table) for layout, table in zip(self.layouts, tables, strict=True)]
+        check_aligned(blocks)
+        return stack(blocks)

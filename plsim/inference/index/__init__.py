@@ -1,0 +1,1 @@
+"""Inference on alpha, which is a direction."""

@@ -1,0 +1,69 @@
+"""Is there a link at all? Under a constant link every alpha fits equally well."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc
+
+from plsim._core.bindings import PENALIZED
+from plsim.data.dependence import inflate_rows
+from plsim.fitting.solution import Solution
+from plsim.inference.joint.adjustment import bonferroni
+from plsim.inference.linearization import Linearization
+
+#: alpha is reported only if a constant link is rejected at this level.
+LEVEL = 0.02
+#: Allows for the search over directions and bandwidths, beyond that over supports.
+SEARCH_FACTOR = 10.0
+#: The fainter the link, the more noise each searched parameter fits.
+FAINT_COST = 6.0
+#: In root mean squares of the link: a few rows at the ends must not carry the evidence.
+CLIP = 1.5
+
+
+@dataclass(frozen=True)
+class Evidence:
+    p_value: float  # against a constant link
+    optimism: float  # the factor by which fitted noise overstates the information on alpha
+
+
+def link_evidence(model: Linearization) -> Evidence:
+    """The weaker of two chi-squared statistics, with a Bonferroni allowance for the search."""
+    problem, estimate = model.problem, model.estimate
+    if problem.p == 0:
+        return Evidence(1, 1)
+    penalized, active = problem.roles[: problem.p] == PENALIZED, estimate.active[: problem.p]
+    in_index = int(np.count_nonzero(active))
+    statistic = min(_likelihood_ratio(model.solution, in_index), _robust(model))
+    statistic, df = max(statistic, 1e-9), max(estimate.link_df + in_index - 2, 1)
+    pool, chosen = int(np.count_nonzero(penalized)), int(np.count_nonzero(penalized & active))
+    p_value = bonferroni(SEARCH_FACTOR * float(chdtrc(df, statistic)), pool, chosen)
+    share = df / statistic
+    noise_share = min(share * (1 + FAINT_COST * share), 0.75)
+    return Evidence(max(p_value, 1e-300), 1 / (1 - noise_share))
+
+
+def _likelihood_ratio(solution: Solution, in_index: int) -> float:
+    """Against the best model without an index, in which X may stand in for the link."""
+    problem, estimate, flat = solution.problem, solution.estimate, solution.flat
+    n, size, flat_size = problem.effective_size, estimate.free_size, flat.free_size
+    ratio = max(n - estimate.model_df, 1) * math.log(flat.mean_square / estimate.refitted_square)
+    # Linear terms that only one model selected are charged what selection asks of them.
+    price = math.log(n) + 2 * math.log(max(1, (problem.d - problem.p) / (flat_size + 1)))
+    return ratio - price * (size + 1 - in_index - flat_size)
+
+
+def _robust(model: Linearization) -> float:
+    """The link's covariance with the data, over a variance that outliers and uneven noise raise."""
+    n, partial, residual = model.problem.n, model.partial_residual, model.residual
+    weights, leverage = model.weights, model.smoother_leverage
+    shape = partial - residual
+    shape -= shape @ weights / n
+    bound = CLIP * math.sqrt(np.square(shape) @ weights / n)
+    shape = np.minimum(np.maximum(shape, -bound), bound) * (1 - leverage)
+    shape = weights * (shape - shape @ weights / n)
+    errors = shape * inflate_rows(residual, leverage, 2)
+    pooled = model.dependence.pool(errors)
+    variance = max(errors @ errors, pooled @ pooled)
+    return float((shape @ partial) ** 2 / (variance + 1e-300))

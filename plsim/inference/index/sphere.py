@@ -1,0 +1,156 @@
+"""Intervals for the entries of alpha = a / |a|, by inverting a test on the ratio.
+
+Entry j is a_j / hypot(a_j, R), where R is the length of the other selected entries. Fieller's
+interval for a_j / R stays honest where the delta method fails: near +-1, and when one noisy
+entry dominates the length. The unselected entry that could add most to the length then pulls the
+inner limit towards zero, and the outer limit is +-1 unless R is shown to be positive.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import fdtrc
+
+from plsim.inference.debias import Debiased
+from plsim.inference.joint.adjustment import bonferroni
+from plsim.inference.variance import hotelling
+from plsim.support.types import Floats
+
+NORMAL_975 = 1.959964
+#: No search makes a t statistic this large out of noise.
+CERTAIN = 10
+
+
+@dataclass(frozen=True)
+class Sphere:
+    """The corrected index entries in one system of units, scaled so that |a[selected]| = 1."""
+
+    unit: Floats  # from the standardised entries to these
+    a: Floats
+    variance: Floats  # of a_j
+    rest: Floats  # R
+    rest_variance: Floats
+    covariance: Floats  # of a_j and R
+    rest_noise: Floats  # what noise across R's direction adds to R squared, on average
+    omitted: Floats  # the largest unselected entry's absolute estimate, and its standard error
+    omitted_error: Floats
+    alone: Floats  # the p-value against an index that holds this entry alone
+
+    @property
+    def estimate(self) -> Floats:
+        return self.a / np.hypot(self.a, self.rest)
+
+    def std_error(self) -> Floats:
+        """The delta method's, or what the omitted entry alone implies if that is more."""
+        length = np.hypot(self.a, self.rest)
+        a, rest = self.a / length, self.rest / length
+        turn = rest * (rest * self.variance - 2 * a * self.covariance) + a * a * self.rest_variance
+        delta = rest * np.sqrt(np.maximum(turn, 0)) / length
+        return np.maximum(delta, np.abs(self.estimate) * (1 - self._kept(NORMAL_975)) / NORMAL_975)
+
+    def limits(self, critical: Floats, tail: float) -> Floats:
+        sign, size, square = np.where(self.a < 0, -1, 1), np.abs(self.a), critical**2
+        # The ratios t that the test accepts satisfy quadratic t^2 - 2 linear t + constant <= 0.
+        quadratic = self.rest**2 - square * self.rest_variance
+        linear = size * self.rest - square * sign * self.covariance
+        constant = size**2 - square * self.variance
+        root = np.sqrt(np.maximum(linear**2 - quadratic * constant, 0))
+        inner = np.sin(np.arctan2(constant, np.maximum(linear + root, 0)))
+        outer = np.where(quadratic > 0, np.sin(np.arctan2(linear + root, quadratic)), 1)
+        cleaned = np.maximum(1 - self.rest_noise / (self.rest**2 + 1e-300), 1e-12)
+        outer /= np.sqrt(outer**2 + (1 - outer**2) * cleaned)
+        outer[self.alone > tail] = 1
+        inner[(quadratic <= 0) & (constant <= 0)] = -1
+        centre, kept = np.abs(self.estimate), self._kept(critical)
+        pulled = centre - np.hypot(centre - inner, centre * (1 - kept))
+        inner = np.where(inner > 0, np.maximum(pulled, inner * kept), inner)
+        return np.sort(np.column_stack([sign * inner, sign * outer]))
+
+    def _kept(self, critical: Floats | float) -> Floats:
+        """The share of an entry that is left if the omitted one is at its confidence limit."""
+        length = np.hypot(self.a, self.rest)
+        return length / np.hypot(length, self.omitted + critical * self.omitted_error)
+
+
+def free_covariance(debiased: Debiased) -> tuple[Floats, Floats]:
+    """The covariance of the selected entries of standardised `a`, and the variances of all.
+
+    The length of `a` is arbitrary, and to first order it changes nothing. But `a` is closest to
+    normal when it is scaled like a regression coefficient, to keep the index's variance fixed.
+    """
+    selected, problem = debiased.selected, debiased.model.problem
+    block = debiased.noise.covariance(debiased.rows, selected)
+    stretch = np.sqrt(debiased.variance[selected] / (block.diagonal() + 1e-300))
+    columns = problem.data[:, debiased.nodes[selected]]
+    alpha = debiased.model.estimate.coef[debiased.nodes[selected]]
+    index = columns @ alpha
+    pull = (index if problem.weights is None else index * problem.weights) @ columns
+    rescale = (np.eye(len(alpha)) - alpha[:, None] * (pull / (pull @ alpha + 1e-300))) * stretch
+    block = rescale @ block @ rescale.T
+    # An entry near +-1 would have no variance, though its column could be mistaken for a
+    # correlated one. So the length is allowed the variance of the vaguest unselected entry.
+    variances = debiased.variance[: debiased.index_count].copy()
+    vaguest = variances[debiased.omitted].max(initial=0)
+    variances[selected] = np.maximum(block.diagonal(), alpha**2 * vaguest)
+    return block, variances
+
+
+def _joint_p_value(statistic: float, rank: int, wishart_df: float) -> float:
+    df, multiple = hotelling(rank, wishart_df)
+    return float(fdtrc(rank, df, statistic / multiple))
+
+
+def _alone_p_values(debiased: Debiased, block: Floats, count: int) -> Floats:
+    """Entries that were selected for their noise make R look positive, which would rule out +-1."""
+    alone, estimate = np.zeros(count), debiased.estimate[debiased.selected]
+    top = np.abs(estimate).argmax()
+    others = np.arange(len(estimate)) != top
+    if (estimate**2 > CERTAIN**2 * block.diagonal())[others].any() or not others.any():
+        return alone
+    estimate, pool = estimate[others], debiased.model.problem.p - 1
+    statistic = estimate @ np.linalg.pinv(block[others][:, others], hermitian=True) @ estimate
+    df = debiased.df[debiased.selected[others]].mean()
+    searched = bonferroni(_joint_p_value(statistic, len(estimate), df), pool, len(estimate))
+    alone[debiased.selected[top]] = min(searched, _joint_p_value(statistic, pool, df))
+    return alone
+
+
+def place_on_sphere(
+    debiased: Debiased, block: Floats, variances: Floats, scale: Floats | None
+) -> Sphere:
+    """Takes the results of `free_covariance`, and the columns' units if not standardised."""
+    count, selected, outside = len(variances), debiased.selected, debiased.omitted
+    unit = np.ones(count) if scale is None else scale[selected[0]] / scale
+    chosen = debiased.estimate[selected] * unit[selected]
+    length = np.sqrt(chosen @ chosen)
+    unit, chosen = unit / length, chosen / length
+    a, variances = debiased.estimate[:count] * unit, variances * unit**2
+    alone = _alone_p_values(debiased, block, count)
+    block = block * unit[selected] * unit[selected, None]
+
+    others = np.where(np.eye(len(selected), dtype=bool), 0, chosen)
+    lengths = np.sqrt(np.square(others).sum(axis=1))
+    others /= lengths[:, None] + 1e-300
+    pull = others @ block
+    along = (pull * others).sum(axis=1)
+    radial = (variances[selected] - block.diagonal()) / (chosen**2 + 1e-300)
+
+    rest, covariance = np.ones(count), np.zeros(count)
+    rest_variance = np.full(count, chosen @ block @ chosen)
+    noise = block.trace() - rest_variance
+    rest[selected] = lengths
+    rest_variance[selected] = along + radial * lengths**2
+    covariance[selected] = pull.diagonal() + radial * chosen * lengths
+    noise[selected] = block.trace() - block.diagonal() - along
+
+    error = np.sqrt(variances)
+    omitted, omitted_error = np.zeros(count), np.zeros(count)
+    if len(outside):
+        ranked = outside[np.argsort(-np.abs(a[outside]) - error[outside])[:2]]
+        omitted[:], omitted_error[:] = abs(a[ranked[0]]), error[ranked[0]]
+        share = len(ranked) - 1  # the largest of them allows for the next, if there is one
+        omitted[ranked[0]] = share * abs(a[ranked[-1]])
+        omitted_error[ranked[0]] = share * error[ranked[-1]]
+    return Sphere(
+        unit, a, variances, rest, rest_variance, covariance, noise, omitted, omitted_error, alone
+    )

@@ -1,0 +1,1 @@
+"""Inference on several coefficients at once."""

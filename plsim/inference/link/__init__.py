@@ -1,0 +1,1 @@
+"""Inference on the link: bands, effects and its shape."""

@@ -1,0 +1,21 @@
+"""Tail areas and quantiles of Student's t."""
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from plsim.support.types import Floats
+
+SMALLEST_P_VALUE = float(np.finfo(float).tiny)
+
+
+def two_sided(statistic: Floats, df: Floats) -> Floats:
+    return np.maximum(2 * stdtr(df, -np.abs(statistic)), SMALLEST_P_VALUE)
+
+
+def critical_values(df: Floats, tail: float) -> Floats:
+    """The t quantiles that leave `tail` outside, on both sides together."""
+    # The quantile is slow, and most terms share the largest degrees of freedom.
+    common = df.max(initial=1)
+    values, rare = np.full(len(df), -stdtrit(common, tail / 2)), df != common
+    values[rare] = -stdtrit(df[rare], tail / 2)
+    return values

@@ -1,0 +1,152 @@
+"""Dense linear algebra on row-major matrices, and the only calls to BLAS and LAPACK."""
+
+from libc.math cimport sqrt
+from scipy.linalg.cython_blas cimport dgemm, dgemv, dsyrk, dtrsm
+from scipy.linalg.cython_lapack cimport dsygv
+
+from plsim._core.base.runtime cimport run, serial, stopped
+from plsim._core.base.simd cimport axpy, cloned, dot, scale
+
+# A column whose squared distance from the others' span is below this share counts as dependent.
+cdef double DEPENDENT = 1e-10
+
+cdef enum:
+    TILE = 512
+    ROWS_PER_CALL = 4096
+
+
+cdef void matmul(bint flip_a, bint flip_b, Index rows, Index columns, Index inner, double factor,
+                 const double* a, Index lda, const double* b, Index ldb, double keep,
+                 double* out, Index ldo) noexcept nogil:
+    """out = factor * A B + keep * out, where a flip transposes the stored matrix."""
+    cdef int m = <int> columns, n = <int> rows, k = <int> inner, one = 1
+    cdef int ia = <int> lda, ib = <int> ldb, io = <int> ldo
+    cdef char ta = b"T" if flip_a else b"N"
+    cdef char tb = b"T" if flip_b else b"N"
+    if rows == 0 or columns == 0:
+        return
+    if rows == 1 and inner > 0:
+        dgemv(&tb, &k if flip_b else &m, &m if flip_b else &k, &factor, <double*> b, &ib,
+              <double*> a, &ia if flip_a else &one, &keep, out, &one)
+    else:
+        ia, ib = max(ia, 1), max(ib, 1)
+        dgemm(&tb, &ta, &m, &n, &k, &factor, <double*> b, &ib, <double*> a, &ia, &keep, out, &io)
+
+
+cdef struct CrossJob:
+    const double* matrix
+    Index n
+    Index d
+    double* out
+    const Runner* runner
+    int workers
+
+
+cdef void cross_tiles(void* argument, int worker) noexcept nogil:
+    cdef CrossJob* job = <CrossJob*> argument
+    cdef int d = <int> job.d, width, height
+    cdef Index first = worker * TILE, row, i, j
+    cdef double one = 1, keep
+    cdef const double* block
+    while first < d:
+        width = <int> min(TILE, d - first)
+        row = 0
+        while row < job.n:
+            if stopped(job.runner):
+                return
+            height = <int> min(ROWS_PER_CALL, job.n - row)
+            keep = row > 0
+            block = job.matrix + row * d
+            dsyrk("U", "N", &width, &height, &one, <double*> block + first, &d, &keep,
+                  job.out + first * d + first, &d)
+            matmul(True, False, width, first, height, 1, block + first, d, block, d, keep,
+                   job.out + first * d, d)
+            row += height
+        for j in range(first + width):
+            for i in range(max(first, j + 1), first + width):
+                job.out[j * d + i] = job.out[i * d + j]
+        first += job.workers * TILE
+
+
+cdef void cross_products(const double* matrix, Index n, Index d, double* out,
+                         const Runner* runner) noexcept nogil:
+    """out = matrix' matrix. Incomplete if the runner (which may be NULL) was stopped."""
+    cdef Runner alone = serial(NULL)
+    if runner == NULL:
+        runner = &alone
+    cdef CrossJob job = CrossJob(
+        matrix, n, d, out, runner, <int> max(1, min(runner.workers, d // TILE)))
+    run(runner, cross_tiles, &job, job.workers)
+
+
+cdef bint eigenvectors(Index size, double* matrix, double* metric, double* values) noexcept nogil:
+    """Solve matrix x = value * metric x. The rows of matrix become the x, values ascending."""
+    cdef double work[8 * MAX_EIGEN]
+    cdef int kind = 1, n = <int> size, length = 8 * MAX_EIGEN, info
+    dsygv(&kind, "V", "U", &n, matrix, &n, metric, &n, values, work, &length, &info)
+    return info == 0
+
+
+cdef bint extend_cholesky(double* factor, Index ld, Index size) noexcept nogil:
+    """Turn row `size`, a new column's products, into the factor's next row. False if dependent."""
+    cdef double* row = factor + size * ld
+    solve_lower(factor, ld, size, row, 1)
+    cdef double remainder = row[size] - dot(size, row, row)
+    if not remainder > DEPENDENT * row[size]:
+        return False
+    row[size] = sqrt(remainder)
+    return True
+
+
+cdef Index factorize(double* matrix, Index ld, Index size, int* kept) noexcept nogil:
+    """Cholesky factor, in place, of the columns that do not depend on earlier ones.
+
+    Reads the lower triangle, lists those columns in `kept` and returns their number.
+    """
+    cdef Index rank = 0, i, k
+    for i in range(size):
+        kept[rank] = <int> i
+        if rank < i:
+            for k in range(rank + 1):
+                matrix[rank * ld + k] = matrix[i * ld + kept[k]]
+        rank += extend_cholesky(matrix, ld, rank)
+    return rank
+
+
+cdef cloned substitute(const double* factor, Index ld, Index size, double* rows, Index width,
+                       bint upper) noexcept nogil:
+    cdef Index i, k
+    cdef int m = <int> width, n = <int> size, lead = <int> ld
+    cdef double one = 1
+    cdef char flip = b"T" if upper else b"N"
+    if width == 1 and upper:
+        for i in range(size - 1, -1, -1):
+            rows[i] /= factor[i * ld + i]
+            axpy(i, -rows[i], factor + i * ld, rows)
+    elif width == 1:
+        for i in range(size):
+            rows[i] = (rows[i] - dot(i, factor + i * ld, rows)) / factor[i * ld + i]
+    elif size > 24 and width > 0:
+        dtrsm("R", "U", &flip, "N", &m, &n, &one, <double*> factor, &lead, rows, &m)
+    elif upper:
+        for i in range(size - 1, -1, -1):
+            for k in range(i + 1, size):
+                axpy(width, -factor[k * ld + i], rows + k * width, rows + i * width)
+            scale(width, 1 / factor[i * ld + i], rows + i * width)
+    else:
+        for i in range(size):
+            for k in range(i):
+                axpy(width, -factor[i * ld + k], rows + k * width, rows + i * width)
+            scale(width, 1 / factor[i * ld + i], rows + i * width)
+
+
+cdef void solve_lower(const double* factor, Index ld, Index size, double* rows,
+                      Index width) noexcept nogil:
+    """rows = inverse(L) rows, for a size x width matrix."""
+    substitute(factor, ld, size, rows, width, False)
+
+
+cdef void solve_upper(const double* factor, Index ld, Index size, double* rows,
+                      Index width) noexcept nogil:
+    """rows = inverse(L') rows, for a size x width matrix."""
+    substitute(factor, ld, size, rows, width, True)

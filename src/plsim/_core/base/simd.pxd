@@ -1,0 +1,17 @@
+cdef extern from "simd.h" nogil:
+    # The return type of a private function that is compiled once for each instruction set.
+    ctypedef void cloned "PLSIM_CLONED void"
+    enum: STRIP "PLSIM_STRIP"
+
+    void prefetch "plsim_prefetch"(const void* address)
+    double dot "plsim_dot"(Py_ssize_t n, const double* x, const double* y)
+    void axpy "plsim_axpy"(Py_ssize_t n, double a, const double* x, double* y)
+    void scale "plsim_scale"(Py_ssize_t n, double a, double* x)
+    void axpy3x4 "plsim_axpy3x4"(
+        Py_ssize_t n, const double* c, Py_ssize_t ldc, const double* rows, Py_ssize_t ld,
+        double* out)
+    bint any_square_above "plsim_any_square_above"(
+        Py_ssize_t n, const double* x, double level, const double* limit)
+    void spread4 "plsim_spread4"(Py_ssize_t n, const double* c, const double* row, double* moments)
+    void subtract4 "plsim_subtract4"(
+        Py_ssize_t n, const double* c, const double* moments, const double* base, double* out)

@@ -1,0 +1,88 @@
+"""The kernels that work on plain arrays."""
+
+import numpy as np
+
+cimport plsim._core.nodewise.schedule as schedule
+cimport plsim._core.smooth.curve as curve
+cimport plsim._core.solve.path as path
+from plsim._core.base.runtime cimport NOT_CONVERGED, NOT_FINITE, OK, Index
+from plsim._core.bindings.arrays cimport address, corner, insist, positions
+from plsim._core.bindings.control cimport Control, check_memory
+from plsim._core.model.profile cimport tie_resolution
+from plsim._core.solve.descent cimport Penalty
+from plsim._core.solve.gram cimport PENALIZED
+
+PATH_TOLERANCE = path.default_tolerance()
+
+
+def local_linear(const double[::1] u not None, const double[::1] v not None,
+                 const double[::1] weights, double bandwidth, const double[::1] at,
+                 bint merge_near_ties=False):
+    cdef Index n = u.shape[0], m = n if at is None else at.shape[0]
+    insist(0 < n == v.shape[0] and (weights is None or weights.shape[0] == n))
+    level, slope = np.empty(m), np.empty(m)
+    cdef double* heights = address(level)
+    cdef double* slopes = address(slope)
+    cdef int status = OK
+    if m > 0:
+        with nogil:
+            status = curve.local_linear(
+                address(u), address(v), address(weights), n, bandwidth,
+                tie_resolution(bandwidth) if merge_near_ties else 0, address(at), m, heights,
+                slopes)
+    check_memory(status)
+    return level, slope
+
+
+def solve_path(array, const double[::1] response not None, int kind, double l1_ratio,
+               const double[::1] lams not None, double tolerance, Control control not None):
+    """(coefficients, converged), a row for each level; None if the matrix's squares are not finite.
+
+    The matrix is contiguous in either order.
+    """
+    cdef bint by_column = not array.flags.c_contiguous
+    cdef const double[:, ::1] matrix = array.T if by_column else array
+    insist(0 < array.shape[0] == response.shape[0] and array.shape[1] > 0)
+    cdef const char[::1] roles = np.full(array.shape[1], PENALIZED, np.int8)
+    cdef path.LeastSquares data = path.LeastSquares(
+        corner(matrix), by_column, address(response), array.shape[0], array.shape[1], &roles[0])
+    coef = np.empty((lams.shape[0], data.d))
+    cdef double* out = corner(coef)
+    cdef int status
+    with nogil:
+        status = path.solve_path(data, Penalty(kind, l1_ratio), address(lams), lams.shape[0],
+                                 tolerance, &control.runner, out)
+    return None if control.check(status) == NOT_FINITE else (coef, status != NOT_CONVERGED)
+
+
+def regress_nodes(double[:, ::1] matrix not None, const int[::1] support not None,
+                  const int[::1] nodes not None, lam, bint refit, bint keep_basis,
+                  Control control not None):
+    """(residuals, products, converged, leverage, basis); see schedule.pxd.
+
+    The residuals overwrite the matrix's memory. `lam` is one level, or one for each node.
+    """
+    cdef Index n = matrix.shape[0], d = matrix.shape[1], count = nodes.shape[0], k
+    cdef Index size = support.shape[0]
+    insist(n > 0 and count <= d)
+    for k in range(size):
+        insist(0 <= support[k] < d)
+    for k in range(count):
+        insist(0 <= nodes[k] < d)
+    residuals = matrix.base.reshape(-1)[:n * count].reshape(n, count)
+    lams, products, leverage = np.full(count, lam, float), np.empty(count), np.empty(n)
+    basis, converged = np.empty((n, size)) if keep_basis else None, np.empty(count, np.bool_)
+    cdef unsigned char[::1] flags = converged.view(np.uint8)
+    cdef unsigned char* first_flag = NULL
+    if count:
+        first_flag = &flags[0]
+    cdef schedule.Regressions job = schedule.Regressions(
+        matrix=corner(matrix), n=n, d=d, support=positions(support), support_size=size,
+        nodes=positions(nodes), count=count, lams=address(lams), refit=refit,
+        residuals=corner(matrix), products=address(products), converged=first_flag,
+        leverage=address(leverage), basis=corner(basis))
+    cdef int status
+    with nogil:
+        status = schedule.regress_nodes(&job, &control.runner)
+    control.check(status)
+    return residuals if 2 * count > d else residuals.copy(), products, converged, leverage, basis

@@ -1,0 +1,13 @@
+from plsim._core.base.runtime cimport Arena, Index
+from plsim._core.model.problem cimport Estimate, Problem
+
+
+cdef class ProblemView:
+    cdef Problem problem
+    cdef tuple arrays
+
+    cdef Estimate read_estimate(self, Arena* arena, estimate) except *
+    cdef dict describe(self, const Estimate* fit)
+
+
+cdef object copy_of(const double* values, Index n)

@@ -1,0 +1,4 @@
+from plsim._core.model.problem cimport Estimate
+from plsim._core.model.profile cimport Profile
+
+cdef int polish(Profile* profile, Estimate* fit, double tolerance, int max_steps) noexcept nogil

@@ -1,0 +1,36 @@
+from plsim._core.base.runtime cimport Arena, Buffer, Index, Runner
+from plsim._core.model.problem cimport Estimate, Problem
+from plsim._core.smooth.smoother cimport Smoother
+
+# The profiled link at one fit. Every vector is in the order of the index.
+cdef struct Profile:
+    const Problem* problem
+    const Runner* runner
+    double given_bandwidth
+    Smoother smoother
+    int* order
+    int* spare_order
+    double* u
+    double* weights
+    double* partial         # y - X beta
+    double* residual
+    double* slope
+    double spread           # of u
+    double spacing          # between clumps of u
+    int* support            # the active columns, those of the index first
+    Index size
+    Index index_size
+    Buffer scores           # holds the linearised design
+
+cdef Profile new_profile(Arena* arena, const Problem* problem, double given_bandwidth,
+                         const Runner* runner) noexcept nogil
+cdef void locate(Profile* profile, Estimate* fit) noexcept nogil
+cdef double bandwidth_at(const Profile* profile, const Estimate* fit, int grid_step) noexcept nogil
+cdef double tie_resolution(double bandwidth) noexcept nogil
+cdef void fit_link(Profile* profile, Estimate* fit, double bandwidth) noexcept nogil
+cdef void evaluate(Profile* profile, Estimate* fit) noexcept nogil
+cdef void linearize(const Profile* profile, const double* matrix, const int* rows, Index width,
+                    Index index_width, double* out) noexcept nogil
+cdef void weigh_residual(const Profile* profile, double* out) noexcept nogil
+cdef void working_problem(const Profile* profile, const Estimate* fit, double* scores,
+                          double* response) noexcept nogil

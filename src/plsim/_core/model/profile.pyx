@@ -1,0 +1,165 @@
+"""The profile criterion at given coefficients, and its linearisation.
+
+With u = Z alpha, the smoother S in u and sampling weights w, the link is profiled out:
+
+    r(alpha, beta) = (I - S) (y - X beta)        criterion = sum(w r^2) / n
+"""
+
+from libc.math cimport INFINITY, fabs, pow, sqrt
+from libc.string cimport memcpy
+
+from plsim._core.base.ordering cimport keep_largest, sort_keys
+from plsim._core.base.runtime cimport doubles, ints
+from plsim._core.base.simd cimport cloned, scale
+from plsim._core.model.units cimport index_length
+from plsim._core.smooth.smoother cimport new_smoother, residualize, set_bandwidth, smooth
+
+cdef double GRID_CENTRE = 1.1   # times the index's spread, at 200 rows
+cdef double GRID_RATIO = 4.0 / 3
+cdef double CLUMP_REACH = 1.3
+cdef double NORMAL_90_RANGE = 3.29
+
+
+cdef Profile new_profile(Arena* arena, const Problem* problem, double given_bandwidth,
+                         const Runner* runner) noexcept nogil:
+    cdef Index n = problem.n
+    cdef double* u = doubles(arena, n)
+    cdef double* weights = doubles(arena, n) if problem.weights else NULL
+    return Profile(
+        problem, runner, given_bandwidth, new_smoother(arena, n, u, weights, n, u),
+        ints(arena, n), ints(arena, n), u, weights, doubles(arena, n), doubles(arena, n),
+        doubles(arena, n), 0, 0, ints(arena, problem.d), 0, 0, Buffer(NULL, 0))
+
+
+cdef void normalize(Profile* profile, Estimate* fit) noexcept nogil:
+    """List the support, scale alpha to unit length and name its pivot."""
+    cdef Index j, p = profile.problem.p
+    cdef double squares = 0, largest = 0
+    profile.size = profile.index_size = 0
+    if not fit.pinned:
+        fit.pivot = -1
+    for j in range(profile.problem.d):
+        if fit.active[j]:
+            profile.support[profile.size] = <int> j
+            profile.size += 1
+            if j < p:
+                profile.index_size += 1
+                squares += fit.coef[j] * fit.coef[j]
+                if fabs(fit.coef[j]) > largest and not fit.pinned:
+                    fit.pivot, largest = j, fabs(fit.coef[j])
+    fit.free_size = profile.size - (fit.pivot >= 0)
+    if squares > 0 and fabs(squares - 1) > 1e-14:  # so that a second call changes no bit
+        scale(p, 1 / sqrt(squares), fit.coef)
+
+
+cdef double clump_spacing(const double* u, Index n) noexcept nogil:
+    """The third widest gap: the step of a discrete index, and next to nothing for a smooth one."""
+    cdef double gaps[3]
+    cdef int places[3]
+    cdef Index i, count = 0
+    for i in range(1, n):
+        count = keep_largest(u[i] - u[i - 1], i, gaps, places, count, 3)
+    return gaps[2] if count == 3 else 0
+
+
+cdef void locate(Profile* profile, Estimate* fit) noexcept nogil:
+    """Compute the index and y - X beta, and sort the rows by the index."""
+    cdef const Problem* problem = profile.problem
+    cdef const double* row
+    cdef const int* support = profile.support
+    cdef double* u = profile.u
+    cdef Index n = problem.n, i, k
+    cdef double index, rest, squares = 0
+    normalize(profile, fit)
+    for i in range(n):
+        row, index, rest = problem.data + i * problem.d, 0, problem.y[i]
+        for k in range(profile.index_size):
+            index += row[support[k]] * fit.coef[support[k]]
+        for k in range(profile.index_size, profile.size):
+            rest -= row[support[k]] * fit.coef[support[k]]
+        u[i], profile.residual[i] = index, rest
+        squares += index * index
+    sort_keys(n, u, profile.order, profile.slope, profile.spare_order)
+    for i in range(n):
+        profile.partial[i] = profile.residual[profile.order[i]]
+    for i in range(n if problem.weights else 0):
+        profile.weights[i] = problem.weights[profile.order[i]]
+    # The quantiles take over from the standard deviation only where outliers inflate it.
+    cdef double bulk = 1.5 * (u[n - 1 - n // 20] - u[n // 20]) / NORMAL_90_RANGE
+    profile.spread = min(sqrt(squares / n), bulk if bulk > 0 else INFINITY)
+    profile.spacing = clump_spacing(u + n // 20, n - 2 * (n // 20))
+
+
+cdef double bandwidth_at(const Profile* profile, const Estimate* fit, int grid_step) noexcept nogil:
+    if fit.pivot < 0 or profile.spread == 0:
+        return 1
+    if profile.given_bandwidth > 0:
+        return min(profile.given_bandwidth * index_length(profile.problem, fit.coef), 1e100)
+    # A window that spans only two clumps interpolates them, and then every alpha fits alike.
+    return max(GRID_CENTRE * profile.spread * pow(profile.problem.n / 200.0, -0.2)
+               * pow(GRID_RATIO, grid_step), CLUMP_REACH * profile.spacing)
+
+
+cdef double tie_resolution(double bandwidth) noexcept nogil:
+    """Discrete columns give clumps of nearly tied indices, within which no slope can be told."""
+    return 0.2 * bandwidth
+
+
+cdef void fit_link(Profile* profile, Estimate* fit, double bandwidth) noexcept nogil:
+    """Smooth the located rows."""
+    cdef Index i, n = profile.problem.n
+    cdef double squares = 0, r
+    set_bandwidth(&profile.smoother, bandwidth, tie_resolution(bandwidth))
+    smooth(&profile.smoother, profile.partial, profile.residual, profile.slope)
+    for i in range(n):
+        r = profile.partial[i] - profile.residual[i]
+        profile.residual[i] = r
+        squares += r * r * (profile.weights[i] if profile.weights else 1)
+    fit.bandwidth, fit.link_df = bandwidth, profile.smoother.trace
+    fit.mean_square = max(squares / n, 1e-28)
+
+
+cdef void evaluate(Profile* profile, Estimate* fit) noexcept nogil:
+    locate(profile, fit)
+    fit_link(profile, fit, bandwidth_at(profile, fit, fit.grid_step))
+
+
+cdef cloned scale_rows(const Profile* profile, Index width, Index index_width,
+                       double* out) noexcept nogil:
+    cdef Index i
+    for i in range(profile.problem.n):
+        scale(index_width, profile.slope[i], out + i * width)
+        if profile.weights:
+            scale(width, sqrt(profile.weights[i]), out + i * width)
+
+
+cdef void linearize(const Profile* profile, const double* matrix, const int* rows, Index width,
+                    Index index_width, double* out) noexcept nogil:
+    """out = sqrt(w) [slope (I - S) Z, (I - S) X], the efficient score of matrix[rows] = [Z, X]."""
+    residualize(&profile.smoother, matrix, rows, width, width, out)
+    scale_rows(profile, width, index_width, out)
+
+
+cdef void weigh_residual(const Profile* profile, double* out) noexcept nogil:
+    """The residual on the scale of `linearize`."""
+    cdef Index i
+    memcpy(out, profile.residual, profile.problem.n * sizeof(double))
+    for i in range(profile.problem.n if profile.weights else 0):
+        out[i] *= sqrt(profile.weights[i])
+
+
+cdef void working_problem(const Profile* profile, const Estimate* fit, double* scores,
+                          double* response) noexcept nogil:
+    """The efficient score W of every column, and the working response r + W theta.
+
+    theta is the coefficients without the pivot, whose column of W is zero.
+    """
+    cdef const Problem* problem = profile.problem
+    cdef Index d = problem.d, i, k
+    linearize(profile, problem.data, profile.order, d, problem.p if fit.pivot >= 0 else 0, scores)
+    weigh_residual(profile, response)
+    for i in range(problem.n):
+        if fit.pivot >= 0:
+            scores[i * d + fit.pivot] = 0
+        for k in range(profile.size):
+            response[i] += scores[i * d + profile.support[k]] * fit.coef[profile.support[k]]

@@ -1,0 +1,32 @@
+from plsim._core.base.runtime cimport Arena, Buffer, Index
+from plsim._core.nodewise.projection cimport Combination, Projection
+
+# One worker's view of the node in hand. For a node in the support, `restored` is the part of
+# every column along the direction that only the node spans.
+cdef struct Node:
+    const Projection* design
+    bint refit
+    Index column
+    bint is_selected
+    double* direction
+    double* restored
+    double* shared_limits   # each column's projected squared norm; huge if it cannot enter
+    double* own_limits      # the same, for a node in the support
+    double square
+    double* keys
+    int* picks
+    Buffer scratch
+
+# One regression's state. Column 0 of the term is the node, with weight 1; then its working set.
+cdef struct Progress:
+    double lam
+    double noise            # the residual mean square, relative to the node's
+    double product          # residual . node, once finished; zero if the node is fully explained
+    bint exact              # solved to the full tolerance
+    bint converged          # and that tolerance was reached
+    bint finished
+
+cdef Node new_node(Arena* arena, const Projection* design, bint refit) noexcept nogil
+cdef int begin(Node* node, Index column, double lam, Combination* term,
+               Progress* progress) noexcept nogil
+cdef int advance(Node* node, Combination* term, Progress* progress, double* gradient) noexcept nogil

@@ -1,0 +1,28 @@
+from plsim._core.base.runtime cimport Arena, Index, Runner
+
+# A design with its unpenalised columns projected out, without a copy of it being made.
+cdef struct Projection:
+    const double* matrix
+    Index n
+    Index d
+    Index rank
+    int* support            # an independent subset of the unpenalised columns
+    int* position           # of each column in `support`, or -1
+    double* factor          # Cholesky factor of the support's Gram matrix, rows `ld` apart
+    Index ld
+    double* coordinates     # rank x d: every column in the support's orthonormal basis
+    double* squares         # each column's squared norm
+    double* remainders      # and what the projection leaves of it
+    double* gram            # d x d, projected; NULL when it would be too large
+
+# A residual: matrix[:, columns] weights - matrix[:, support] adjustment.
+cdef struct Combination:
+    Index size
+    int* columns
+    double* weights
+    double* adjustment
+
+cdef int project(Projection* design, Arena* arena, const int* support, Index size, bint keep_gram,
+                 const Runner* runner) noexcept nogil
+cdef int combine(const Projection* design, const Combination* terms, Index count, double* out,
+                 double* leverage, double* basis, const Runner* runner) noexcept nogil

@@ -1,0 +1,136 @@
+"""The whole sparse fit. It minimises, over supports and the coefficients on them,
+
+    n log(|(I - S_alpha) (y - X beta)|^2 / n) + the criterion's price for the support and the link.
+
+That is not convex in alpha, so several starts are compared and the best is finished.
+"""
+
+from libc.math cimport INFINITY
+
+from plsim._core.base.ordering cimport keep_largest
+from plsim._core.base.runtime cimport (
+    NO_MEMORY, OK, STOPPED, Arena, Index, doubles, release, stopped)
+from plsim._core.model.bandwidth cimport bandwidth_score
+from plsim._core.model.problem cimport copy_estimate, default_settings, new_estimate
+from plsim._core.model.profile cimport evaluate
+from plsim._core.model.rounds cimport finish, fit_linear, rate
+from plsim._core.search.directions cimport (
+    MAX_DIRECTIONS, Directions, first_directions, further_directions)
+from plsim._core.search.multistart cimport Starts, add_start, close_starts, keep_best, open_starts
+from plsim._core.search.pilot cimport TALL, Pilot, carry_over, draw_pilot
+
+cdef enum:
+    SCREENING_STEP = -1     # on the bandwidth grid
+    SCREENED = 4            # how many further directions become starts
+    MAX_WORKERS = 4
+
+cdef double CLEAR_LINK = 25     # lead in score over the constant link
+
+
+cdef int fit_pilot(const Problem* problem, const Settings* settings, const Runner* runner,
+                   Estimate* fit) noexcept nogil:
+    """Fit the pilot rows, if any. Leaves the lead over a constant link in `fit.score`."""
+    cdef Arena arena = Arena(NULL, False)
+    cdef Estimate flat = new_estimate(&arena, problem.d)
+    cdef Settings automatic = default_settings()
+    cdef Pilot pilot
+    cdef int status = draw_pilot(problem, &arena, &pilot)
+    automatic.penalty = settings.penalty
+    if status == OK and pilot.problem.n > 0:
+        status = search(&pilot.problem, &automatic, NULL, runner, problem.n >= TALL, fit, &flat)
+        carry_over(&pilot, problem, fit)
+        fit.score = flat.score - fit.score
+    release(&arena)
+    return status
+
+
+cdef int try_first_directions(Starts* starts, const Estimate* linear, Directions* directions,
+                              Estimate* best) noexcept nogil:
+    cdef Index k
+    cdef int status = first_directions(starts.problem, linear, starts.runner, directions)
+    for k in range(directions.count):
+        add_start(starts, linear, directions.rows + k * starts.problem.p)
+    return status or keep_best(starts, best)
+
+
+cdef int try_further_directions(Starts* starts, const Estimate* linear, Directions* directions,
+                                Estimate* best) noexcept nogil:
+    """Start from those of many directions that look best as they stand."""
+    cdef double keys[SCREENED]
+    cdef int picks[SCREENED + 1]
+    cdef Index k, count = 0, p = starts.problem.p
+    cdef Estimate* fit
+    cdef int status = further_directions(starts.problem, linear, starts.runner, directions)
+    starts.spaces.evaluated = NULL
+    for k in range(directions.count):
+        if status != OK or stopped(starts.runner):
+            return status or STOPPED
+        fit = add_start(starts, linear, directions.rows + k * p)
+        fit.grid_step = SCREENING_STEP
+        evaluate(&starts.spaces.profile, fit)
+        count = keep_largest(-bandwidth_score(&starts.spaces.profile, fit), k, keys, picks, count,
+                             SCREENED)
+        starts.count = 0
+    # The last is the bend of y itself, which looks poor while X stands in for the link.
+    picks[count] = <int> directions.count - 1
+    for k in range(count + 1 if count else 0):
+        add_start(starts, linear, directions.rows + picks[k] * p).grid_step = SCREENING_STEP
+    return status or keep_best(starts, best)
+
+
+cdef int find_index(Starts* starts, Arena* arena, const double* start, const Estimate* pilot,
+                    Estimate* best, Estimate* flat) noexcept nogil:
+    """Try ever more starts, until one clearly beats a constant link."""
+    cdef const Problem* problem = starts.problem
+    cdef Estimate linear = new_estimate(arena, problem.d)
+    cdef Directions directions = Directions(doubles(arena, MAX_DIRECTIONS * problem.p), 0)
+    cdef int status = NO_MEMORY if arena.failed else fit_linear(starts.spaces, flat, &linear)
+    best.score = INFINITY
+    if status != OK:
+        return status
+    if start != NULL:
+        add_start(starts, &linear, start)
+        return keep_best(starts, best)
+    if pilot.pivot >= 0:
+        add_start(starts, pilot, pilot.coef)
+        if problem.n >= TALL and pilot.score > CLEAR_LINK:
+            return keep_best(starts, best)
+    status = try_first_directions(starts, &linear, &directions, best)
+    if status == OK and best.score > flat.score - CLEAR_LINK:
+        status = try_further_directions(starts, &linear, &directions, best)
+    return status
+
+
+cdef int search(const Problem* problem, const Settings* settings, const double* start,
+                const Runner* runner, bint use_pilot, Estimate* fit, Estimate* flat) noexcept nogil:
+    cdef Arena arena = Arena(NULL, False)
+    cdef Starts starts
+    cdef Estimate pilot = new_estimate(&arena, problem.d)
+    cdef int status = NO_MEMORY if arena.failed else OK
+    if status == OK and use_pilot and problem.p > 1 and start == NULL:
+        status = fit_pilot(problem, settings, runner, &pilot)
+    open_starts(&starts, &arena, problem, settings, runner,
+                min(runner.workers, 1 if problem.n >= TALL or problem.p < 2 else MAX_WORKERS))
+    if status != OK or arena.failed:
+        status = status or NO_MEMORY
+    elif problem.p == 0:
+        status = fit_linear(starts.spaces, flat, NULL)
+        copy_estimate(flat, fit, problem.d)
+    else:
+        status = find_index(&starts, &arena, start, &pilot, fit, flat)
+    if status == OK:
+        status = finish(starts.spaces, fit)
+        rate(starts.spaces, fit)
+    close_starts(&starts)
+    release(&arena)
+    return status
+
+
+cdef int fit_profile(const Problem* problem, const Settings* settings, const double* start,
+                     const Runner* runner, Estimate* fit, Estimate* flat) noexcept nogil:
+    """Fit the model into `fit`, and X alone under a constant link into `flat`.
+
+    `start` is NULL, or the one standardised direction to start from. If p > 0, at least one index
+    column must not be excluded. The result does not depend on the number of workers.
+    """
+    return search(problem, settings, start, runner, True, fit, flat)

@@ -1,0 +1,39 @@
+# The information criteria that compare supports, rounds and starts.
+
+from libc.math cimport INFINITY, log
+
+from plsim._core.base.runtime cimport Index
+
+cdef extern from "plsim.h":
+    enum:
+        EBIC "PLSIM_EBIC"
+        BIC "PLSIM_BIC"
+        AIC "PLSIM_AIC"
+
+cdef struct Criterion:
+    int kind
+    double n            # effective sample size
+    Index p             # penalised columns of the index, and of the linear part
+    Index q
+
+
+cdef inline double log_choose(Index pool, Index chosen) noexcept nogil:
+    """Held constant past half of the pool, so that it never rewards a larger model."""
+    cdef double total = 0, product = 1
+    cdef Index k
+    for k in range(min(chosen, pool // 2)):
+        product *= (pool - k) / (k + 1.0)
+        if product > 1e200:
+            total, product = total + log(product), 1
+    return total + log(product)
+
+
+cdef inline double score(const Criterion* criterion, double mean_square, double parameters,
+                         Index in_index, Index in_linear) noexcept nogil:
+    cdef double n = criterion.n, price = 2 if criterion.kind == AIC else log(n)
+    if parameters >= n - 1:
+        return INFINITY
+    cdef double total = n * log(mean_square) + price * parameters * n / (n - parameters - 1)
+    if criterion.kind == EBIC:
+        total += 2 * (log_choose(criterion.p, in_index) + log_choose(criterion.q, in_linear))
+    return total

@@ -1,0 +1,77 @@
+"""Work that was not done, or not finished, never passes for a result."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import plsim
+from plsim._core import bindings
+from plsim.data.problem import prepare
+from plsim.fitting.options import Options
+from plsim.fitting.solve import solve
+from plsim.simulation import Design, draw
+
+
+def failing(workers_that_run):
+    def fan_out(task, workers):
+        for worker in range(workers_that_run):
+            task(worker)
+        raise RuntimeError("no more threads")
+
+    return bindings.Control(2, fan_out)
+
+
+@pytest.mark.parametrize("workers_that_run", [0, 1])
+def test_a_failed_worker_ends_the_fit(workers_that_run):
+    problem = prepare(*draw("sine", 0)[:3])
+    with pytest.raises(RuntimeError, match="no more threads"):
+        solve(problem, Options(), failing(workers_that_run))
+
+
+@pytest.mark.parametrize("workers_that_run", [0, 1])
+@pytest.mark.parametrize("columns", [100, 1100], ids=["nodes", "gram"])
+def test_a_failed_worker_ends_the_nodewise_regressions(columns, workers_that_run):
+    W, nodes = (
+        np.random.default_rng(0).normal(size=(30, columns)),
+        np.arange(columns, dtype=np.intc),
+    )
+    with pytest.raises(RuntimeError, match="no more threads"):
+        bindings.regress_nodes(W, nodes[:0], nodes, 0.6, True, False, failing(workers_that_run))
+
+
+def test_workers_that_never_ran_give_no_result():
+    W, nodes = np.random.default_rng(0).normal(size=(30, 100)), np.arange(100, dtype=np.intc)
+    idle = bindings.Control(2, lambda task, workers: None)
+    with pytest.raises(bindings.Stopped):
+        bindings.regress_nodes(W, nodes[:0], nodes, 0.6, True, False, idle)
+    with pytest.raises(bindings.Stopped):
+        solve(prepare(*draw("sine", 0)[:3]), Options(), idle)
+
+
+def test_a_nodewise_regression_that_does_not_converge_is_named(monkeypatch):
+    regress_nodes = bindings.regress_nodes
+
+    def one_unfinished(*arguments):
+        found = regress_nodes(*arguments)
+        found[2][-1] = False
+        return found
+
+    fit = plsim.fit(*draw("sine", 0)[:3])
+    assert fit.infer().notes == []
+    monkeypatch.setattr(bindings, "regress_nodes", one_unfinished)
+    assert "'x399' did not converge" in " ".join(fit.infer().notes)
+
+
+def test_a_refit_that_does_not_converge_is_reported(monkeypatch):
+    from plsim.inference import coefficients
+
+    run_core = coefficients.run_core
+
+    def unfinished(*arguments):
+        solution = run_core(*arguments)
+        return replace(solution, estimate=replace(solution.estimate, converged=False))
+
+    monkeypatch.setattr(coefficients, "run_core", unfinished)
+    fit = plsim.fit(*Design(200, 10, 20, "linear", sigma=1.2)(0)[:3])
+    assert "refit did not converge" in " ".join(fit.infer().notes)
