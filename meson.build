@@ -38,7 +38,7 @@ cython_args = [
 core = {
   'base': ['linalg', 'ordering'],
   'columns': ['standardize'],
-  'smooth': ['smoother', 'curve'],
+  'smooth': ['smoother', 'curve', 'holdout'],
   'solve': ['descent', 'gram', 'working_set', 'path'],
   'select': ['subset', 'selector'],
   'model': ['units', 'profile', 'bandwidth', 'gauss_newton', 'rounds'],

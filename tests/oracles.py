@@ -89,17 +89,14 @@ def hat_values(columns):
     return np.einsum("ij,ji->i", columns, np.linalg.pinv(columns))
 
 
-def linearize(problem, coef, bandwidth, slope_factor=1.0):
+def linearize(problem, coef, bandwidth, slope=None):
     """(S, r, W) of a standardised problem, in the order of its rows and without root weights."""
     p, (Z, X) = problem.p, np.hsplit(problem.data, [problem.p])
     u, partial = Z @ coef[:p], problem.y - X @ coef[p:]
-
-    def matrices(width):  # within a fit, points a fifth of a bandwidth apart count as tied
-        return smoother(u, width, weights=problem.weights, resolution=0.2 * width)
-
-    S = matrices(bandwidth)[0]
+    # Within a fit, points a fifth of a bandwidth apart count as tied.
+    S, slopes = smoother(u, bandwidth, weights=problem.weights, resolution=0.2 * bandwidth)
     W = problem.data - S @ problem.data
-    W[:, :p] *= (matrices(slope_factor * bandwidth)[1] @ partial)[:, None]
+    W[:, :p] *= (slopes @ partial if slope is None else slope)[:, None]
     return S, partial - S @ partial, W
 
 
@@ -107,13 +104,14 @@ def root_weights(problem):
     return np.ones(problem.n) if problem.weights is None else np.sqrt(problem.weights)
 
 
-def correction(problem, fit, lams, orthogonal, slope_factor):
+def correction(problem, fit, lams, orthogonal, slope):
     """The one-step estimates, the vectors m of their errors, r, the leverage and the residual df.
 
-    The estimates are standardised, with the index block on the unit sphere to first order.
+    `lams` gives each node's level. The estimates are standardised,
+    with the index block on the unit sphere to first order.
     """
     n, p, root = problem.n, problem.p, root_weights(problem)
-    S, residual, W = linearize(problem, fit.coef, fit.bandwidth, slope_factor)
+    S, residual, W = linearize(problem, fit.coef, fit.bandwidth, slope)
     free = np.arange(problem.d) != fit.pivot
     W = root[:, None] * W * free
     support = np.flatnonzero(fit.active & free)

@@ -7,8 +7,8 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 
 import plsim
-from plsim.data import dependence
-from plsim.inference import coefficients, linearization, nodewise, variance
+from plsim import constants
+from plsim.inference.working.omitted import Omitted
 from plsim.simulation import Design, draw
 
 SHAPES = {"narrow": Design(120, 6, 10, "sine"), "wide": Design(80, 5, 90, "sine", sigma=0.3)}
@@ -16,6 +16,15 @@ SHAPES = {"narrow": Design(120, 6, 10, "sine"), "wide": Design(80, 5, 90, "sine"
 
 def sampling_weights(n, weighted):
     return np.random.default_rng(1).uniform(0.5, 2, n) if weighted else None
+
+
+def sandwich(rows, residual, leverage, noise_variance):
+    """HC2, raised towards the constant-variance figure where few rows carry it."""
+    squares = residual**2 / (1 - np.minimum(leverage, 0.9))
+    robust, constant = squares @ rows**2, noise_variance * np.square(rows).sum(axis=0)
+    kurtosis = np.mean(squares**2) / np.mean(squares) ** 2
+    df = np.square(rows).sum(axis=0) ** 2 / (rows**4).sum(axis=0) * min(2 / (kurtosis - 1), 1)
+    return robust + np.maximum(constant - robust, 0) / (1 + (df / constants.RELIABLE_DF) ** 2)
 
 
 def linear_data():
@@ -55,41 +64,46 @@ def test_sampling_weights_give_weighted_least_squares_and_its_sandwich():
     assert_allclose(fit.sigma**2, unbiased, rtol=0.005)  # each column is charged 1 df, not its own
 
     leverage = np.einsum("ij,ji->i", design, solver)
-    squares = textbook.resid**2 / (1 - leverage) ** coefficients.LEVERAGE_EXPONENT
-    assert_allclose(fit.infer().std_error ** 2, solver[1:] ** 2 @ squares, rtol=1e-9)
+    expected = sandwich(solver[1:].T, textbook.resid, leverage, fit.sigma**2)
+    assert_allclose(fit.infer().std_error ** 2, expected, rtol=1e-9)
 
 
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("method", ["orthogonal", "classic"])
 @pytest.mark.parametrize("shape", SHAPES)
-def test_the_correction_matches_the_dense_oracle(shape, method, weighted):
+def test_the_correction_matches_the_dense_oracle(shape, method, weighted, monkeypatch):
     y, Z, X, *_ = SHAPES[shape](0)
     orthogonal, weights = method == "orthogonal", sampling_weights(len(y), weighted)
     fit = plsim.fit(y, Z, X * 10, weights=weights, refit=orthogonal)
     problem, p = fit._solution.problem, Z.shape[1]
     squared_roots = oracles.root_weights(problem) ** 2
     size = len(y) / np.mean(squared_roots**2)
-    lam = np.sqrt(2 * np.log(problem.d) / size)
-    lam *= np.repeat([1, nodewise.LINEAR_LEVEL] if orthogonal else [0.5, 0.5], [p, problem.d - p])
+    lams = np.full(problem.d, np.sqrt(2 * np.log(problem.d) / size) / (1 if orthogonal else 2))
+
+    def every_seventh(omitted, nodes, *_):
+        lams[nodes % 7 == 0] = omitted.low_level()
+        return nodes % 7 == 0
+
+    monkeypatch.setattr(Omitted, "crowded", every_seventh)
+    debiased = fit.infer(method=method)._coefficients.debiased
+    model, slope = debiased.model, np.empty(len(y))
+    slope[model.order] = model.slope
+    assert model.levels is None
+    assert model.estimate.active.all() == (orthogonal and shape == "narrow")
     estimate, rows, residual, leverage, df = oracles.correction(
-        problem,
-        fit._solution.estimate,
-        lam,
-        orthogonal,
-        linearization.SLOPE_FACTOR if orthogonal else 1,
+        problem, model.estimate, lams, orthogonal, slope if orthogonal else None
     )
-    rows[:, :p] *= np.sqrt(fit.infer(method=method)._coefficients.debiased.evidence.optimism)
-    constant = squared_roots @ residual**2 / df * np.square(rows).sum(axis=0)
-    kept = (1 - np.minimum(leverage, dependence.MAX_LEVERAGE)) ** coefficients.LEVERAGE_EXPONENT
-    robust = (residual**2 / kept) @ rows**2
-    effective_rows = np.square(rows).sum(axis=0) ** 2 / (rows**4).sum(axis=0)
-    robust = np.where(effective_rows < variance.FEW_ROWS, np.maximum(robust, constant), robust)
+    noise_variance = squared_roots @ residual**2 / df
+    rows[:, :p] *= np.sqrt(first_widening := debiased.widening)
+    constant = noise_variance * np.square(rows).sum(axis=0)
+    robust = sandwich(rows, residual, leverage, noise_variance)
 
     # Without a refit, the nodewise weights carry their solver's tolerance.
     accuracy, unit = 1e-7 if orthogonal else 2e-3, problem.y_scale / problem.scale[p:]
     for cov, expected in [("robust", np.sqrt(robust)), ("constant", np.sqrt(constant))]:
         result = fit.infer(method=method, cov=cov)
         debiased = result._coefficients.debiased
+        expected[:p] *= np.sqrt(debiased.widening / first_widening)
         assert_allclose((debiased.estimate - estimate) / expected, 0, atol=accuracy)
         assert_allclose(np.sqrt(debiased.variance), expected, rtol=accuracy)
         assert_allclose(result.std_error[p:], expected[p:] * unit, rtol=accuracy)

@@ -1,7 +1,5 @@
 """Work that was not done, or not finished, never passes for a result."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -9,8 +7,10 @@ import plsim
 from plsim._core import bindings
 from plsim.data.problem import prepare
 from plsim.fitting.options import Options
+from plsim.fitting.solution import Estimate
 from plsim.fitting.solve import solve
-from plsim.simulation import Design, draw
+from plsim.inference.working import model
+from plsim.simulation import draw
 
 
 def failing(workers_that_run):
@@ -64,14 +64,6 @@ def test_a_nodewise_regression_that_does_not_converge_is_named(monkeypatch):
 
 
 def test_a_refit_that_does_not_converge_is_reported(monkeypatch):
-    from plsim.inference import coefficients
-
-    run_core = coefficients.run_core
-
-    def unfinished(*arguments):
-        solution = run_core(*arguments)
-        return replace(solution, estimate=replace(solution.estimate, converged=False))
-
-    monkeypatch.setattr(coefficients, "run_core", unfinished)
-    fit = plsim.fit(*Design(200, 10, 20, "linear", sigma=1.2)(0)[:3])
-    assert "refit did not converge" in " ".join(fit.infer().notes)
+    fit = plsim.fit(*draw("low", 0)[:3])
+    monkeypatch.setattr(model, "Estimate", lambda **found: Estimate(**found | {"converged": False}))
+    assert "refit behind the intervals did not converge" in " ".join(fit.infer().notes)

@@ -32,7 +32,7 @@ def regress(W, support, nodes, lam, refit=True, workers=1):
 
 
 def assert_dense(W, support, nodes, lam, refit=True, checked=None):
-    residuals, products, converged, leverage, basis = regress(W, support, nodes, lam, refit)
+    residuals, products, converged, _, leverage, basis = regress(W, support, nodes, lam, refit)
     assert converged.all()
     assert residuals.shape == (len(W), len(nodes))
     for node in nodes if checked is None else checked:
@@ -122,3 +122,20 @@ def test_any_number_of_workers_gives_the_same_bits(d, count):
         shared = regress(W, [3, 17], range(count), universal(W), workers=workers)
         for actual, expected in zip(shared, alone, strict=True):
             assert_array_equal(actual, expected)
+
+
+def test_only_barely_chosen_columns_count_as_faint():
+    W = np.linalg.qr(np.random.default_rng(0).normal(size=(400, 30)))[0]
+    W[:, 0] += W[:, 1:5] @ [1, 0.3, 0.33, 0.1]  # cosines of 0.67, 0.2, 0.22 and 0.07
+    nodes, importance = np.arange(1, dtype=np.intc), 10.0 ** np.arange(30)
+    found = bindings.regress_nodes(
+        np.ascontiguousarray(W).copy(),
+        nodes[:0],
+        nodes,
+        0.18,
+        True,
+        False,
+        bindings.Control(),
+        importance,
+    )
+    assert found[3] == importance[2] + importance[3]

@@ -32,9 +32,11 @@ def test_link(result, ax):
     fit = result.fit
     assert fit.plot.link(ax) is ax
     points, band = ax.collections
-    np.testing.assert_allclose(points.get_offsets().T, [fit.index, fit.partial_residuals])
+    # The points are the working model's, which is close to the sparse fit here.
+    assert np.abs(points.get_offsets().T - [fit.index, fit.partial_residuals]).max() < 0.2
     u, curve = ax.lines[0].get_data()
     assert np.abs(curve - 2 * np.sin(u))[np.abs(u) < 1.5].max() < 0.3
+    np.testing.assert_allclose(curve, fit.link_band(u, centered=True).estimate)
     assert band.get_paths()[0].contains_point((0, fit.link(0)))
     assert not band.get_paths()[0].contains_point((0, fit.link(0) + 0.5))
 

@@ -156,16 +156,16 @@ def test_the_link_operators_match_the_dense_matrix(layout, bandwidth, weighted):
     weights = rng.lognormal(size=n) if weighted else None
     solution = plsim.fit(y, Z, X, weights=weights)._solution
     problem, coef = solution.problem, np.array([0.8, -0.6, 0, 0.5, 0, 0.2, 0])
-    estimate = replace(solution.estimate, coef=coef, active=coef != 0, bandwidth=bandwidth)
-    link = bindings.ProfileView(problem.view(), estimate, 1.5)
+    estimate = replace(solution.estimate, coef=coef, active=coef != 0, pivot=0, bandwidth=bandwidth)
+    link = bindings.ProfileView(problem.view(), estimate)
     order = link.order()
-    S, residual, W = oracles.linearize(problem, coef, bandwidth, 1.5)
+    S, residual, W = oracles.linearize(problem, coef, bandwidth)
     S = S[np.ix_(order, order)]
     if weighted:
         W *= np.sqrt(problem.weights)[:, None]
 
     assert_allclose(link.residual(), residual[order], rtol=0, atol=ACCURACY)
-    assert_allclose(link.scores(), W[order], rtol=ACCURACY, atol=ACCURACY)
+    assert_allclose(link.scores(link.slope()), W[order], rtol=ACCURACY, atol=ACCURACY)
     assert_allclose(link.diagonal(), S.diagonal(), rtol=0, atol=ACCURACY)
     assert_allclose(link.squared_row_norms(), np.square(S).sum(axis=1), rtol=0, atol=1e-7)
     for width in (1, 7, 600):  # the last takes several sweeps
@@ -174,3 +174,29 @@ def test_the_link_operators_match_the_dense_matrix(layout, bandwidth, weighted):
         expected = matrix - S.T @ matrix
         link.residualize_transposed(matrix)
         assert_allclose(matrix, expected, rtol=0, atol=ACCURACY)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("bandwidth", [0.05, 0.6])
+@pytest.mark.parametrize("groups", ["rows", "ties", "clusters"])
+@pytest.mark.parametrize("layout", ["normal", "cauchy"])
+def test_held_out_residuals_match_the_dense_matrix(layout, groups, bandwidth, weighted):
+    rng, n = np.random.default_rng(7), 240
+    labels = {"rows": np.arange(n), "ties": np.arange(n) // 3, "clusters": rng.integers(9, size=n)}[
+        groups
+    ]
+    z = LAYOUTS[layout](rng, n)
+    z = z[labels] if groups == "ties" else z
+    weights, cluster = (
+        rng.lognormal(size=n) if weighted else None,
+        labels if groups == "clusters" else None,
+    )
+    solution = plsim.fit(
+        np.sin(z) + rng.normal(size=n), z, weights=weights, cluster=cluster
+    )._solution
+    problem, estimate = solution.problem, replace(solution.estimate, bandwidth=bandwidth)
+    S, residual, _ = oracles.linearize(problem, estimate.coef, bandwidth)
+    own = S * (labels == labels[:, None])
+    expected = residual + own @ residual / np.maximum(1 - own.sum(axis=1), 0.1)
+    link = bindings.ProfileView(problem.view(), estimate)
+    assert_allclose(link.held_out_residual(), expected[link.order()], atol=1e-6)

@@ -12,7 +12,8 @@ import plsim
 from plsim._core import bindings
 from plsim.data.problem import prepare
 from plsim.fitting.solve import solve
-from plsim.inference.linearization import SLOPE_FACTOR
+from plsim.inference.linearization import Linearization
+from plsim.inference.working.model import working_model
 
 SHAPES = ((200, 20), (200, 410), (200_000, 20), (500, 4000))
 #: Four running moments take in each entry, and four give out its fitted value.
@@ -58,7 +59,7 @@ def _replay(y: np.ndarray, Z: np.ndarray, X: np.ndarray) -> Iterator[tuple[str, 
     solution, result = fit._solution, fit.infer()
     problem, estimate, debiased = solution.problem, solution.estimate, result._coefficients.debiased
     n, d, size = problem.n, problem.d, estimate.free_size + 1
-    entries, link = n * d, solution.profile(SLOPE_FACTOR)
+    entries, link = n * d, debiased.model
     yield "check and standardise", timed(prepare, y, Z, X).seconds, 5 * entries, 3 * entries
 
     # A round smooths every column, and takes its product with y and with the selected columns.
@@ -66,21 +67,21 @@ def _replay(y: np.ndarray, Z: np.ndarray, X: np.ndarray) -> Iterator[tuple[str, 
     flops = rounds * entries * (SMOOTHER_FLOPS + 2 * size + 2)
     yield "sparse fit", seconds, flops, 3 * rounds * entries
 
-    seconds = timed(lambda: solution.profile(SLOPE_FACTOR).scores()).seconds
+    seconds = timed(working_model, solution, control).seconds
+    fitted = n * len(link.free_columns)
+    yield "working model", seconds, fitted * (SMOOTHER_FLOPS + len(link.free_columns)), 3 * fitted
+
+    seconds = timed(lambda: Linearization(solution, guarded=True).scores()).seconds
     yield "linearise", seconds, SMOOTHER_FLOPS * entries, 2 * entries
 
     scores, nodes = link.scores(), np.arange(d, dtype=np.intc)
-    scores[:, estimate.pivot] = 0
-    support, lam = (
-        nodes[estimate.active & (nodes != estimate.pivot)],
-        math.sqrt(2 * math.log(d) / n),
-    )
+    support, lam = link.free_columns, math.sqrt(2 * math.log(d) / n)
     seconds = timed(
         lambda matrix: bindings.regress_nodes(matrix, support, nodes, lam, True, False, control),
         setup=scores.copy,
     ).seconds
     yield "nodewise lasso", seconds, entries * (d + 2 * size), 3 * entries
 
-    seconds = timed(link.residualize_transposed, setup=debiased.rows.copy).seconds
+    seconds = timed(link.trace_to_noise, setup=debiased.rows.copy).seconds
     yield "transposed smoother", seconds, SMOOTHER_FLOPS * entries, 2 * entries
     yield "variances", timed(debiased.noise.variances, debiased.rows).seconds, 7 * entries, entries

@@ -86,12 +86,12 @@ class Region:
     @property
     def center(self) -> Floats:
         """The estimates."""
-        return self._ellipsoid.center
+        return self._ellipsoid.center.copy()
 
     @property
     def covariance(self) -> Floats:
         """Their covariance. It is singular if the terms hold every selected index entry."""
-        return self._ellipsoid.covariance
+        return self._ellipsoid.covariance.copy()
 
     @property
     def radius(self) -> float:

@@ -1,5 +1,6 @@
 """The result of `fit`."""
 
+import copy
 import math
 from functools import cached_property
 
@@ -11,13 +12,12 @@ from plsim.data.checks.limits import check_memory
 from plsim.fitting.path import penalty_path
 from plsim.fitting.solution import PenaltyPath, Solution
 from plsim.inference.coefficients import correct
-from plsim.inference.index.identification import link_evidence
 from plsim.inference.joint.wald import TestResult
-from plsim.inference.linearization import SLOPE_FACTOR, Linearization
-from plsim.inference.link.bands import Band, band
+from plsim.inference.linearization import Linearization
+from plsim.inference.link.bands import Band, Bands
 from plsim.inference.link.linearity import linearity_test
-from plsim.inference.link.spline import SplineFit
 from plsim.inference.request import Request
+from plsim.inference.working.model import WorkingModel, as_fitted, working_model
 from plsim.report import summaries
 from plsim.report.fit_plots import FitPlots
 from plsim.report.layout import Summary
@@ -137,9 +137,13 @@ class Fit:
         problem = self._solution.problem
         return problem.y_mean + problem.y_scale * problem.y - self.residuals
 
-    @cached_property
+    @property
     def path(self) -> PenaltyPath:
         """The penalty path and its criterion, linearised at this fit."""
+        return copy.deepcopy(self._path)
+
+    @cached_property
+    def _path(self) -> PenaltyPath:
         solution = self._solution
         if solution.validation is not None:
             return solution.validation
@@ -147,7 +151,7 @@ class Fit:
         return run_job(lambda control: penalty_path(solution, control), size, n_jobs)
 
     def bandwidth_path(self) -> tuple[Floats, Floats]:
-        """The grid of bandwidths, and the corrected AIC of each at these coefficients."""
+        """The grid of bandwidths, and the cross-validated error of each at these coefficients."""
         if self.p == 0:
             raise ValueError("the model has no index, so it has no bandwidth")
         bandwidths, scores = self._solution.profile().bandwidth_curve()
@@ -199,16 +203,15 @@ class Fit:
         Z, X : array or data frame
         level : float
         kind : {"observation", "mean"}
-            Cover a new response, whose noise is taken to have constant variance, or its mean.
+            Cover a new response, whose noise may change with the index, or its mean.
         """
         check_level(level)
         check_choice("kind", kind, ("observation", "mean"))
-        points = self._solution.problem.new_rows(Z, X)[:, self._spline.support]
-        result = band(
-            self._solution, self._spline, points, level, new_observation=kind == "observation"
-        )
-        self._check_range((result.index - self._offsets[0]) * self._solution.index_unit)
-        return result
+        rows = self._solution.problem.new_rows(Z, X)
+        index = rows[:, : self.p] @ self.alpha
+        self._check_range((index - self._offsets[0]) * self._solution.index_unit)
+        bands = self._bands
+        return bands.for_new_rows(rows[:, bands.support], index, level, kind == "observation")
 
     def link_band(
         self,
@@ -234,22 +237,17 @@ class Fit:
         if u is None:
             low, high = np.quantile(self.index, [0.01, 0.99])
             u = np.linspace(low, high, 100)
-        at, solution, support = _finite(u).ravel(), self._solution, self._spline.support
-        self._check_range((at - self._offsets[0]) * solution.index_unit)
-        # eta(u) is the mean where Z alpha = u, less X beta.
-        coef, base = solution.coef[support], solution.problem.mean[support] * centered
-        direction = coef * (support < self.p)
-        points = base + np.outer(at - base @ direction, direction)
-        offset = float(base @ (coef - direction))
-        return band(solution, self._spline, points, level, simultaneous=simultaneous, offset=offset)
+        at = _finite(u).ravel()
+        self._check_range((at - self._offsets[0]) * self._solution.index_unit)
+        return self._bands.for_link(at, level, simultaneous, centered)
 
     def linearity_test(self) -> TestResult:
         """Test that the link is a straight line, so that a linear model would do."""
-        return linearity_test(Linearization(self._solution))
+        return linearity_test(Linearization(self._working.selected))
 
     def flat_link_p_value(self) -> float:
         """The p-value against a constant link, under which alpha means nothing."""
-        return link_evidence(Linearization(self._solution)).p_value
+        return self._working.evidence.p_value
 
     def marginal_effects(self) -> Estimates:
         """The index columns' average marginal effects; see `Inference.marginal_effects`."""
@@ -288,8 +286,9 @@ class Fit:
         if wanted is not None and not len(wanted):
             raise ValueError("terms is empty; pass None for every term")
         check_memory("inference on", problem.n, problem.d, copies=1)
+        working = as_fitted(solution) if request.classic else self._working
         coefficients = run_job(
-            lambda control: correct(solution, wanted, request, control),
+            lambda control: correct(solution, working, wanted, request, control),
             problem.d * max(problem.n, 0 if wanted is not None else problem.d // 4),
             options.n_jobs,
             "Intervals" if options.progress else None,
@@ -309,7 +308,7 @@ class Fit:
     @property
     def plot(self) -> FitPlots:
         """The plots: ``link``, ``path``, ``bandwidth`` and ``residuals``."""
-        return FitPlots(self)
+        return FitPlots(self, lambda: self._bands)
 
     def __repr__(self) -> str:
         return summaries.fit_repr(self)
@@ -318,8 +317,14 @@ class Fit:
         return self.summary().as_html()
 
     @cached_property
-    def _spline(self) -> SplineFit:
-        return SplineFit(Linearization(self._solution, SLOPE_FACTOR))
+    def _working(self) -> WorkingModel:
+        solution = self._solution
+        size, n_jobs = solution.problem.data.size, solution.options.n_jobs
+        return run_job(lambda control: working_model(solution, control), size, n_jobs)
+
+    @cached_property
+    def _bands(self) -> Bands:
+        return Bands(self._working, self._offsets)
 
     @cached_property
     def _noise_variance(self) -> float:

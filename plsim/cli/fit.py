@@ -28,7 +28,7 @@ def run_fit(arguments: Namespace) -> None:
     adjust, contents = arguments.adjust or "holm", {}
     if arguments.plot:
         picture = io.BytesIO()
-        figure = overview(result, arguments.level, adjust, arguments.simultaneous)
+        figure = overview(result, result.fit.plot, arguments.level, adjust, arguments.simultaneous)
         figure.savefig(picture, format=arguments.plot.suffix[1:].lower(), dpi=120)
         contents[arguments.plot] = picture.getvalue()
     if arguments.output:

@@ -6,7 +6,7 @@ need no branch of their own. An estimate's error is m'eps; `rows` holds a vector
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -19,11 +19,17 @@ CHUNK = 1 << 17
 
 
 class Hat(NamedTuple):
-    """A fit's hat matrix: a part known by its diagonal alone, plus a projection."""
+    """The projection on a fit's columns."""
 
-    local: Floats | float  # the smoother's diagonal
-    leverage: Floats  # the projection's diagonal
-    basis: Floats | None  # orthonormal columns of the projection, if `needs_basis`
+    leverage: Floats
+    basis: Floats | None  # orthonormal columns, if the dependence `needs_basis`
+
+
+class Smoothed(NamedTuple):
+    """The smoother's part in a fit."""
+
+    leverage: Floats
+    held_out_residual: Callable[[], Floats]  # without the row's unit
 
 
 class Dependence(ABC):
@@ -51,17 +57,23 @@ class Dependence(ABC):
         """Runs of rows that can be pooled apart from each other."""
 
     @abstractmethod
-    def inflate(
-        self, residual: Floats, hat: Hat, exponent: float, constant: Floats | None = None
-    ) -> Floats:
-        """(I - H) ** (-exponent / 2) residual, with H the hat matrix within each unit.
-
-        `constant` is the unit vector of the intercept, if `hat.local` includes it.
-        """
+    def inflate(self, residual: Floats, hat: Hat, smoothed: Smoothed | None = None) -> Floats:
+        """The residuals of the sandwich, enlarged for what the fit took out of them."""
 
     @abstractmethod
-    def variance_sums(self, rows: Floats, residual: Floats) -> Floats:
-        """Over the units: the sums of (m'r)^2, of m'm and of (m'm)^2, for each m."""
+    def variance_sums(self, rows: Floats, residual: Floats, levels: Floats | None = None) -> Floats:
+        """Over the units: the sums of (m'r)^2, of m'Vm and of (m'Vm)^2, for each m.
+
+        V is a model of the noise's covariance, whose diagonal is `levels` or ones.
+        """
+
+    def sandwich_diagonal(self, rows: Floats, residual: Floats) -> Floats:
+        """The first of `variance_sums` alone."""
+        total = np.zeros(rows.shape[1])
+        for block in self.row_blocks(rows.shape[1]):
+            influence = self.pool(rows[block] * residual[block, None])
+            total += np.einsum("ij,ij->j", influence, influence)
+        return total
 
     def folds(self, count: int, seed: int) -> Ints:
         """Each row's fold; a unit stays whole."""
@@ -87,17 +99,21 @@ class Independent(Dependence):
         step = max(8, CHUNK // max(width, 1))
         return (slice(first, first + step) for first in range(0, self.units, step))
 
-    def inflate(
-        self, residual: Floats, hat: Hat, exponent: float, constant: Floats | None = None
-    ) -> Floats:
-        return inflate_rows(residual, hat.leverage + hat.local, exponent)
+    def inflate(self, residual: Floats, hat: Hat, smoothed: Smoothed | None = None) -> Floats:
+        """HC2: r / sqrt(1 - leverage), which is unbiased under even noise."""
+        leverage = hat.leverage if smoothed is None else hat.leverage + smoothed.leverage
+        return residual / np.sqrt(1 - np.minimum(leverage, MAX_LEVERAGE))
 
-    def variance_sums(self, rows: Floats, residual: Floats) -> Floats:
+    def variance_sums(self, rows: Floats, residual: Floats, levels: Floats | None = None) -> Floats:
         sums, weights = np.zeros((3, rows.shape[1])), np.ones((2, self.units))
         np.square(residual, out=weights[0])
+        if levels is not None:
+            weights[1] = levels
         for block in self.row_blocks(rows.shape[1]):
             squares = np.square(rows[block])
             sums[:2] += weights[:, block] @ squares
+            if levels is not None:
+                squares *= levels[block, None]
             sums[2] += np.einsum("ij,ij->j", squares, squares)
         return sums
 
@@ -125,35 +141,39 @@ class Clustered(Dependence):
     def row_blocks(self, width: int) -> Iterator[slice]:
         yield slice(None)
 
-    def inflate(
-        self, residual: Floats, hat: Hat, exponent: float, constant: Floats | None = None
-    ) -> Floats:
-        """The binomial series is cut off, which caps the inflation as MAX_LEVERAGE does."""
+    def inflate(self, residual: Floats, hat: Hat, smoothed: Smoothed | None = None) -> Floats:
+        """((I - H)^-1 - H / 2) r, with H the hat matrix within each cluster.
+
+        Where leverage is small that is the unbiased CR2, and where it is large the jackknife. The
+        geometric series is cut off, which caps the inflation as MAX_LEVERAGE does for a row.
+        """
         assert hat.basis is not None
-        basis = hat.basis
-        if constant is not None:  # the smoother's share of the intercept acts on whole clusters
-            residual = inflate_rows(residual, hat.local - constant**2, exponent)
-            basis = np.column_stack([basis, constant])
-        total, term = residual.copy(), residual
-        for k in range(1, 7):
-            along = self.pool(basis * term[:, None])
-            term = np.einsum("ij,ij->i", basis, along[self.labels]) * ((exponent / 2 + k - 1) / k)
-            total += term
+        term = residual if smoothed is None else (residual + smoothed.held_out_residual()) / 2
+        total = term.copy()
+        for share in (0.5, 1, 1, 1, 1, 1, 1, 1):
+            along = self.pool(hat.basis * term[:, None])
+            term = np.einsum("ij,ij->i", hat.basis, along[self.labels])
+            total += share * term
         return total
 
-    def variance_sums(self, rows: Floats, residual: Floats) -> Floats:
+    def variance_sums(self, rows: Floats, residual: Floats, levels: Floats | None = None) -> Floats:
+        """V has one correlation within all clusters, as in Imbens and Kolesar (2016)."""
         sums, step = np.zeros((3, rows.shape[1])), max(4, 8 * CHUNK // len(rows))
+        sizes = np.ones(len(rows)) if levels is None else np.sqrt(levels)
+        shared = self._correlation(residual / sizes)
         for first in range(0, rows.shape[1], step):
             block = rows[:, first : first + step]
-            squares = self.pool(np.square(block))
+            scaled = block if levels is None else block * sizes[:, None]
+            modelled = (1 - shared) * self.pool(np.square(scaled))
+            modelled += shared * np.square(self.pool(scaled))
             sums[:, first : first + step] = (
                 np.square(self.pool(block * residual[:, None])).sum(axis=0),
-                squares.sum(axis=0),
-                np.square(squares).sum(axis=0),
+                modelled.sum(axis=0),
+                np.square(modelled).sum(axis=0),
             )
         return sums
 
-
-def inflate_rows(residual: Floats, leverage: Floats, exponent: float) -> Floats:
-    """Residuals whose squares are divided by (1 - leverage) ** exponent."""
-    return residual * (1 - np.minimum(leverage, MAX_LEVERAGE)) ** (-exponent / 2)
+    def _correlation(self, residual: Floats) -> float:
+        counts, totals, squares = np.bincount(self.labels), self.pool(residual), residual @ residual
+        products = (totals @ totals - squares) / max(int(counts @ (counts - 1)), 1)
+        return float(np.clip(products * len(residual) / (squares + 1e-300), 0, 1))

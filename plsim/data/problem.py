@@ -73,7 +73,10 @@ class Problem:
         return Independent(self.n) if self.clusters is None else Clustered(self.clusters)
 
     def view(self) -> bindings.ProblemView:
-        return bindings.ProblemView(self.data, self.y, self.weights, self.scale, self.roles, self.p)
+        clusters = None if self.clusters is None else self.clusters.astype(np.intc)
+        return bindings.ProblemView(
+            self.data, self.y, self.weights, self.scale, self.roles, self.p, clusters
+        )
 
     def new_rows(self, Z: Table, X: Table) -> Floats:
         """New data as one checked float matrix [Z, X], coded like the fitted data, in its units."""

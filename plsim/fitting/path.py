@@ -15,8 +15,11 @@ FOLDS = 10
 def penalty_path(solution: Solution, control: bindings.Control) -> PenaltyPath:
     options, estimate, view = solution.options, solution.estimate, solution.problem.view()
     lams, scores, coef, _ = view.penalty_path(options.settings(), estimate, control)
-    if estimate.pivot >= 0:
-        coef[:, estimate.pivot] = estimate.coef[estimate.pivot]
+    if (pivot := estimate.pivot) >= 0:
+        # alpha's length is arbitrary, so each solution is shown with the fit's largest entry.
+        lengths = np.where(coef[:, pivot] == 0, 1, coef[:, pivot] / estimate.coef[pivot])
+        coef[:, : solution.problem.p] /= lengths[:, None]
+        coef[:, pivot] = estimate.coef[pivot]
     return PenaltyPath(lams, scores, options.criterion, coef)
 
 
@@ -24,14 +27,16 @@ def cross_validate(solution: Solution, control: bindings.Control) -> PenaltyPath
     """Score each level by its prediction error on held-out rows of the linearised problem."""
     problem, options, profile = solution.problem, solution.options, solution.profile()
     path = penalty_path(solution, control)
-    design, response = profile.working_problem()
+    design, response = profile.working_problem(not options.refit or problem.p == 1)
     folds = problem.dependence.reordered(profile.order()).folds(FOLDS, options.random_state)
+
+    roles = problem.roles.copy()
+    if solution.estimate.pivot >= 0:
+        roles[solution.estimate.pivot] = bindings.FORCED
 
     def held_out_error(fold: int) -> Floats:
         held = folds == fold
-        rest = bindings.ProblemView(
-            design[~held], response[~held], None, problem.scale, problem.roles, 0
-        )
+        rest = bindings.ProblemView(design[~held], response[~held], None, problem.scale, roles, 0)
         lams, _, shrunken, refitted = rest.penalty_path(options.settings(), None, control)
         coef = refitted if options.refit else shrunken
         errors = np.square(response[held] - coef @ design[held].T).sum(axis=1)

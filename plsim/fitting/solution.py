@@ -100,8 +100,8 @@ class Solution:
             )
         return notes
 
-    def profile(self, slope_factor: float = 1) -> bindings.ProfileView:
-        return bindings.ProfileView(self.problem.view(), self.estimate, slope_factor)
+    def profile(self) -> bindings.ProfileView:
+        return bindings.ProfileView(self.problem.view(), self.estimate)
 
     @cached_property
     def _original(self) -> tuple[Floats, float]:

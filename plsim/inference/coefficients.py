@@ -1,26 +1,19 @@
 """Corrected coefficients in the user's units, with the guards for a weakly identified index."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from plsim._core import bindings
 from plsim.fitting.solution import Solution
-from plsim.fitting.solve import run_core
 from plsim.inference.debias import Debiased, debias
-from plsim.inference.index import identification
 from plsim.inference.index.sphere import Sphere, free_covariance, place_on_sphere
-from plsim.inference.linearization import SLOPE_FACTOR, Linearization
+from plsim.inference.notes import convergence_notes, model_notes, untestable_notes
 from plsim.inference.request import Request
 from plsim.inference.student import critical_values, two_sided
-from plsim.support.messages import listing
+from plsim.inference.working.model import WorkingModel
 from plsim.support.types import Floats, Ints, Mask
-
-LEVERAGE_EXPONENT = 1.25
-VAGUE_LEVERAGE_EXPONENT = 2.0
-#: The norm of standardised alpha's standard errors above which its selection is not trusted.
-VAGUE = 0.3
 
 
 @dataclass(frozen=True)
@@ -65,30 +58,17 @@ class Coefficients:
 
 
 def correct(
-    solution: Solution, wanted: Ints | None, request: Request, control: bindings.Control
+    solution: Solution,
+    working: WorkingModel,
+    wanted: Ints | None,
+    request: Request,
+    control: bindings.Control,
 ) -> Coefficients:
     """Desparsify, decide whether alpha means anything, and put the result in the user's units."""
-    problem, notes = solution.problem, []
-    slope_factor = 1 if request.classic else SLOPE_FACTOR
-    model = Linearization(solution, slope_factor)
-    debiased = debias(model, wanted, request, LEVERAGE_EXPONENT, control)
-    identified = bool(np.count_nonzero(problem.scale[: problem.p]) > 1)
-    if identified and (p_flat := debiased.evidence.p_value) > identification.LEVEL:
-        identified = False
-        notes.append(
-            f"alpha is not identified: a constant link is not rejected (p = {p_flat:.2g}), "
-            "so every direction fits about as well. The intervals for beta stand."
-        )
-    if identified and _is_vague(debiased):
-        del debiased
-        model = Linearization(_free_index(solution, control), slope_factor)
-        debiased = debias(model, wanted, request, VAGUE_LEVERAGE_EXPONENT, control)
-        notes.append(
-            "The direction of the index is vague, so the intervals come from a refit in which "
-            "every index coefficient is free."
-        )
-        if not model.estimate.converged:
-            notes.append("That refit did not converge; try a larger bandwidth, or a start.")
+    debiased, problem = debias(working, wanted, request, control), solution.problem
+    has_direction = bool(np.count_nonzero(problem.scale[: problem.p]) > 1)
+    identified = has_direction and working.evidence.is_identified
+    notes = model_notes(solution, working, debiased, has_direction and not identified)
     return _in_user_units(solution, debiased, wanted, request, identified, notes)
 
 
@@ -123,7 +103,7 @@ def _in_user_units(
         sparse = solution.estimate.coef if standardized else solution.coef
         estimate[~testable], std_error[~testable] = sparse[nodes[~testable]], np.inf
         fixed = bool(np.count_nonzero(problem.scale[: problem.p]) == 1)
-        notes = notes + _untestable_notes(debiased, places, fixed)
+        notes = notes + untestable_notes(debiased, places, fixed)
         if fixed:
             std_error[debiased.selected] = 0
     return Coefficients(
@@ -137,54 +117,5 @@ def _in_user_units(
         p_value=two_sided(statistic, debiased.df),
         testable=testable,
         sphere=sphere,
-        notes=(*notes, *_convergence_notes(debiased, places)),
+        notes=(*notes, *convergence_notes(debiased, places)),
     )
-
-
-def _convergence_notes(debiased: Debiased, places: Ints) -> list[str]:
-    if debiased.converged[places].all():
-        return []
-    names = debiased.model.problem.names.columns
-    unsettled = [names[j] for j in debiased.nodes[places[~debiased.converged[places]]]]
-    return [
-        f"The nodewise regressions of {listing(unsettled)} did not converge, so their intervals "
-        "may keep some bias; look for columns that nearly repeat them."
-    ]
-
-
-def _is_vague(debiased: Debiased) -> bool:
-    problem, count = debiased.model.problem, debiased.index_count
-    total = float(debiased.variance[:count] @ debiased.estimable[:count])
-    return problem.p <= problem.n / 10 and total > VAGUE**2
-
-
-def _free_index(solution: Solution, control: bindings.Control) -> Solution:
-    problem, p = solution.problem, solution.problem.p
-    roles = np.full(problem.d, bindings.EXCLUDED, np.int8)
-    roles[solution.estimate.active] = bindings.FORCED
-    roles[:p][problem.scale[:p] > 0] = bindings.FORCED
-    settings = solution.options.settings()._replace(lam=-1, refit=True)
-    freed = run_core(
-        replace(problem, roles=roles), solution.options, settings, solution.coef[:p], -1, control
-    )
-    coef = freed.estimate.coef
-    if coef[:p] @ solution.estimate.coef[:p] < 0:
-        coef[:p] *= -1
-    return replace(freed, flat=solution.flat)
-
-
-def _untestable_notes(debiased: Debiased, places: Ints, fixed: bool) -> list[str]:
-    problem, notes = debiased.model.problem, []
-    if fixed:
-        notes.append("The index has one column, so alpha is 1 by definition and has no test.")
-    lost = debiased.nodes[places[~debiased.estimable[places]]]
-    for columns, reason in [
-        (lost[problem.scale[lost] == 0], "Constant, so not estimable"),
-        (
-            lost[problem.scale[lost] > 0],
-            "Not estimable apart from other columns or the link, though jointly adjusted for",
-        ),
-    ]:
-        if len(columns):
-            notes.append(f"{reason}: {listing([problem.names.columns[j] for j in columns])}.")
-    return notes

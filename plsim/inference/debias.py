@@ -11,13 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.blas import dger
 
+from plsim import constants
 from plsim._core import bindings
-from plsim.data.dependence import Hat
-from plsim.inference.index.identification import Evidence, link_evidence
 from plsim.inference.linearization import Linearization
-from plsim.inference.nodewise import Nodewise, regress_nodes
+from plsim.inference.nodewise import Nodewise, classic_nodewise, orthogonal_nodewise
 from plsim.inference.request import Request
 from plsim.inference.variance import Noise
+from plsim.inference.working.model import WorkingModel
 from plsim.support.types import Floats, Ints, Mask
 
 #: Up to this many index columns, all are corrected whichever terms were asked for.
@@ -30,7 +30,7 @@ class Debiased:
     """Standardised estimates of the columns in `nodes`, which are ascending.
 
     The error of estimate k is rows[:, k] @ eps, with the rows in the order of the index. The
-    errors of the selected index entries are projected onto the sphere's tangent plane.
+    errors of the fitted index entries are projected onto the sphere's tangent plane.
     """
 
     model: Linearization
@@ -42,39 +42,42 @@ class Debiased:
     df: Floats
     estimable: Mask
     converged: Mask
-    selected: Ints  # the places in `nodes` of the selected index entries
-    omitted: Ints  # and of the unselected ones that could matter to alpha's length
+    selected: Ints  # the places in `nodes` of the index entries that the model fits
+    omitted: Ints  # and of the other ones that could matter to alpha's length
     noise: Noise
-    evidence: Evidence
+    widening: float  # the factor that alpha's variances include; see `_widening`
+    density: float  # a z score for the joint effect on y of the columns outside the model
 
 
 def debias(
-    model: Linearization,
-    wanted: Ints | None,
-    request: Request,
-    leverage_exponent: float,
-    control: bindings.Control,
+    working: WorkingModel, wanted: Ints | None, request: Request, control: bindings.Control
 ) -> Debiased:
-    problem, fit = model.problem, model.estimate
-    evidence, residual = link_evidence(model), model.root_weights * model.residual
+    model = working.model
+    problem, fit, residual = model.problem, model.estimate, model.root_weights * model.residual
     scores = model.scores()
     control.raise_if_stopped()
     in_norm = _norm_columns(model, scores, residual)
     nodes = _nodes(problem.d, wanted, in_norm)
-    nodewise = regress_nodes(model, scores, nodes, request.classic, control)
+    if request.classic:
+        nodewise = classic_nodewise(model, scores, nodes, control)
+    else:
+        nodewise = orthogonal_nodewise(working, scores, nodes, control)
     del scores
 
     count, is_active = int(nodes.searchsorted(problem.p)), fit.active[nodes]
     rows, estimable = _approximate_inverse(model, nodewise, nodes)
     _project_on_tangent(rows, fit.coef[nodes[:count]])
     estimate = fit.coef[nodes] + residual @ rows
-    rows[:, :count] *= math.sqrt(evidence.optimism)
     control.raise_if_stopped()
     model.trace_to_noise(rows)
 
-    noise = _noise(model, nodewise.hat, request.robust, leverage_exponent)
+    noise = model.noise(nodewise.hat, request.robust)
     variance, df = noise.variances(rows)
     df[~is_active | (variance == 0)] = noise.score_df  # a lone pivot borrows its variance
+    squared_angle = float(variance[:count] @ (is_active & estimable)[:count])
+    widening = 1 if request.classic else _widening(model, squared_angle)
+    rows[:, :count] *= math.sqrt(widening)
+    variance[:count] *= widening
     return Debiased(
         model=model,
         nodes=nodes,
@@ -88,7 +91,8 @@ def debias(
         selected=is_active[:count].nonzero()[0],
         omitted=(in_norm[nodes[:count]] & estimable[:count] & ~is_active[:count]).nonzero()[0],
         noise=noise,
-        evidence=evidence,
+        widening=widening,
+        density=nodewise.density,
     )
 
 
@@ -111,12 +115,14 @@ def _project_on_tangent(rows: Floats, alpha: Floats) -> None:
         dger(-1, padded, rows @ padded, a=rows.T, overwrite_a=True)
 
 
-def _noise(model: Linearization, hat: Hat, robust: bool, exponent: float) -> Noise:
-    """The residuals of the sandwich, inflated for the leverage of the smoother and the support."""
-    roots = model.root_weights
-    constant = roots / math.sqrt(len(roots))
-    inflated = model.dependence.inflate(roots * model.residual, hat, exponent, constant) / roots
-    return Noise(inflated, model.noise_variance, model.residual_df, robust, model.dependence)
+def _widening(model: Linearization, squared_angle: float) -> float:
+    """The factor on alpha's variances for what the linearisation leaves out.
+
+    That matters once alpha's expected squared error is large, or its weights are estimated.
+    """
+    if model.levels is not None:
+        return constants.MOST_WIDENING
+    return min(1 + (squared_angle / constants.VAGUE) ** 2, constants.MOST_WIDENING)
 
 
 def _nodes(d: int, wanted: Ints | None, in_norm: Mask) -> Ints:

@@ -4,28 +4,51 @@ Nothing beyond this object needs to know how the link was smoothed or how the co
 """
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from plsim.data.dependence import Hat, Smoothed
 from plsim.fitting.solution import Solution
+from plsim.inference.index import slope
+from plsim.inference.variance import Noise
 from plsim.support.types import Floats, Ints
-
-#: A noisy slope makes alpha's intervals too short, so it is taken from a wider window.
-SLOPE_FACTOR = 1.5
 
 
 class Linearization:
-    """Every vector and matrix has its rows in the order of the index."""
+    """Every vector and matrix has its rows in the order of the index.
 
-    def __init__(self, solution: Solution, slope_factor: float = 1) -> None:
+    `levels` are the noise's relative variances in the order of the data, or None if it is even.
+    With `guarded`, the link's slope is kept from overstating what the data say about alpha.
+    """
+
+    def __init__(
+        self, solution: Solution, levels: Floats | None = None, guarded: bool = False
+    ) -> None:
         self.solution, self.problem, self.estimate = solution, solution.problem, solution.estimate
-        self._profile = solution.profile(slope_factor if self.problem.p > 1 else 1)
+        self._arguments = (solution, levels, guarded)
+        self._guarded = guarded and self.problem.p > 1
+        self._profile = solution.profile()
         self.order: Ints = self._profile.order()
         self.residual: Floats = self._profile.residual()
         self.is_weighted = (weights := self.problem.weights) is not None
         self.weights = np.ones(self.problem.n) if weights is None else weights[self.order]
         self.root_weights = np.sqrt(self.weights) if self.is_weighted else self.weights
         self.dependence = self.problem.dependence.reordered(self.order)
+        self.levels = None if levels is None else levels[self.order]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Linearization, self._arguments
+
+    @cached_property
+    def free_columns(self) -> Ints:
+        """The columns whose coefficients were fitted: the active ones, less the pivot."""
+        columns = self.estimate.active.nonzero()[0].astype(np.intc)
+        return columns[columns != self.estimate.pivot]
+
+    @property
+    def leaves_some_out(self) -> bool:
+        return bool(self.problem.scale[~self.estimate.active].any())
 
     @cached_property
     def index(self) -> Floats:
@@ -38,7 +61,32 @@ class Linearization:
 
     @cached_property
     def slope(self) -> Floats:
-        return self._profile.slope()
+        """eta' at each row."""
+        if not self._guarded:
+            return self._profile.slope()
+        shrunken = slope.without_noise(
+            self._profile.slope(), self._profile.slope_precision(), self._profile.noise_size()
+        )
+        turning = self.residualize(
+            self.columns(self.free_columns[self.free_columns < self.problem.p])
+        )
+        information = np.einsum("ij,ij->i", turning, turning) * self.weights
+        if self.levels is not None:
+            information /= self.levels
+        # Smoothing the residuals again and adding them back removes most of the link's bias.
+        link = self.partial_residual - self.residualize(self.residual[:, None])[:, 0]
+        return slope.within_secants(
+            shrunken, self.index, link, self.estimate.bandwidth, information
+        )
+
+    @cached_property
+    def stretch(self) -> Floats:
+        """cov(Z, u) / var(u): how far a change in each fitted entry stretches the index."""
+        fitted = self.estimate.active[: self.problem.p].nonzero()[0]
+        weighted = np.empty(self.problem.n)
+        weighted[self.order] = self.weights * self.index
+        covariances = (weighted @ self.problem.data[:, : self.problem.p])[fitted]
+        return covariances / (covariances @ self.estimate.coef[fitted] + 1e-300)
 
     @cached_property
     def smoother_leverage(self) -> Floats:
@@ -51,20 +99,24 @@ class Linearization:
         link = (2 * self.smoother_leverage - self._profile.squared_row_norms()) @ self.weights
         return max(float(self.problem.n - link) - self.estimate.free_size, 1.0)
 
-    @property
+    @cached_property
     def noise_variance(self) -> float:
-        return self.estimate.mean_square * self.problem.n / self.residual_df
+        return max(float(self.weights * self.residual @ self.residual), 1e-28) / self.residual_df
 
     def columns(self, positions: Ints) -> Floats:
         """Some of the standardised columns."""
-        return self.problem.data[np.ix_(self.order, positions)]
+        return self.problem.data.take(positions, axis=1).take(self.order, axis=0)
+
+    def residualize(self, matrix: Floats) -> Floats:
+        """(I - S) matrix."""
+        return self._profile.residualize(matrix)
 
     def scores(self) -> Floats:
         """A new copy of the efficient score W = sqrt(w) [eta' (I - S) Z, (I - S) X].
 
         The pivot is held fixed, so its column is zero.
         """
-        problem, fit, scores = self.problem, self.estimate, self._profile.scores()
+        problem, fit, scores = self.problem, self.estimate, self._profile.scores(self.slope)
         if fit.pivot >= 0:
             scores[:, fit.pivot] = 0
         if len(problem.aliased) and fit.pivot in problem.aliased:
@@ -78,3 +130,14 @@ class Linearization:
         if self.is_weighted:
             vectors *= self.root_weights[:, None]
         self._profile.residualize_transposed(vectors)
+
+    def noise(self, hat: Hat, robust: bool) -> Noise:
+        """What the residuals say about eps, given the projection on the fitted columns."""
+        roots = self.root_weights
+        smoothed = Smoothed(
+            self.smoother_leverage, lambda: roots * self._profile.held_out_residual()
+        )
+        inflated = self.dependence.inflate(roots * self.residual, hat, smoothed) / roots
+        return Noise(
+            inflated, self.noise_variance, self.residual_df, robust, self.dependence, self.levels
+        )

@@ -1,14 +1,13 @@
 """Variances of estimates whose error is m'eps, from their rows m."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from plsim import constants
 from plsim.data.dependence import Dependence
 from plsim.support.types import Floats, Ints
-
-#: An estimate that rests on fewer rows than this gets at least the constant-variance figure.
-FEW_ROWS = 12
 
 
 @dataclass(frozen=True)
@@ -20,6 +19,7 @@ class Noise:
     df: float
     robust: bool
     dependence: Dependence
+    levels: Floats | None = None  # each row's variance over `variance`; None if the noise is even
 
     @property
     def score_df(self) -> float:
@@ -45,12 +45,22 @@ class Noise:
 
     def variances(self, rows: Floats) -> tuple[Floats, Floats]:
         """Each estimate's variance, and Satterthwaite's degrees of freedom (m'm)^2 / sum m^4."""
-        robust, plain, quartic = self.dependence.variance_sums(rows, self.residual)
-        constant = self.variance * plain
+        levels = self.levels if self.robust else None
+        robust, plain, quartic = self.dependence.variance_sums(rows, self.residual, levels)
+        modelled = self.variance * plain
         if not self.robust:
-            return constant, np.full(len(plain), self.df)
+            return modelled, np.full(len(plain), self.df)
         df = np.minimum((plain * plain + 1e-300) / (quartic + 1e-300), self.df)
-        return np.maximum(robust, constant * (df < FEW_ROWS)), df
+        # Under skewed noise, few rows give a small sandwich just when the estimate is off.
+        doubt = 1 / (1 + np.square(df * self._precision / constants.RELIABLE_DF))
+        return robust + doubt * np.maximum(modelled - robust, 0), df
+
+    @cached_property
+    def _precision(self) -> float:
+        """2 / (kurtosis - 1): what a squared residual tells of a variance, beside a normal one."""
+        squares = np.square(self.residual) / (1 if self.levels is None else self.levels)
+        ratio = len(squares) * float(squares @ squares) / (float(squares.sum()) ** 2 + 1e-300)
+        return 2 / max(ratio - 1, 2)
 
     def joint_df(self, rows: Floats, whitener: Floats) -> float:
         """The Wishart degrees of freedom of the robust covariance of rows @ whitener."""
@@ -69,3 +79,13 @@ def hotelling(rank: int, wishart_df: float) -> tuple[float, float]:
     """(df, multiple), such that T-squared is that multiple of an F(rank, df) variable."""
     df = max(wishart_df - rank + 1, 1.0)
     return df, rank * (df + rank - 1) / df
+
+
+def orthonormalize(matrix: Floats) -> tuple[Floats, Floats]:
+    """An orthonormal basis of the columns' span, and the matrix that maps the columns to it."""
+    gram = matrix.T @ matrix
+    norms = np.sqrt(gram.diagonal() + 1e-12)
+    values, vectors = np.linalg.eigh(gram / norms / norms[:, None])
+    kept = values > 1e-11
+    whitener = vectors[:, kept] / np.sqrt(values[kept]) / norms[:, None]
+    return matrix @ whitener, whitener

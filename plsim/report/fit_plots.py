@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import ndtri
 
+from plsim.inference.link.bands import Bands
 from plsim.report.axes import (
     BLUE,
     GREY,
@@ -19,7 +21,7 @@ from plsim.report.axes import (
 )
 from plsim.report.layout import number, percent
 from plsim.report.results import Fit
-from plsim.support.messages import check_choice
+from plsim.support.messages import check_choice, check_level
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,15 +38,15 @@ class FitPlots:
     Each draws on the matplotlib axes `ax`, or on a new figure, and returns the axes.
     """
 
-    def __init__(self, fit: Fit) -> None:
-        self._fit = fit
+    def __init__(self, fit: Fit, bands: Callable[[], Bands]) -> None:
+        self._fit, self._bands = fit, bands
 
     def link(
         self, ax: Axes | None = None, *, level: float = 0.95, simultaneous: bool = False
     ) -> Axes:
         """The link with its confidence band, over the partial residuals y - X beta.
 
-        The band is corrected for smoothing bias, so it need not be centred on the curve.
+        The points, the curve and the band all come from the working model, as the intervals do.
 
         Parameters
         ----------
@@ -54,13 +56,15 @@ class FitPlots:
             Whether the band holds along the whole curve, or at each point.
         """
         fit = self._require_index("link")
-        index = fit.index
-        band = fit.link_band(level=level, simultaneous=simultaneous, centered=True)
-        grid = np.union1d(np.linspace(index.min(), index.max(), 200), band.index)
+        check_level(level)
+        index, partial_residuals = self._bands().link_points()
+        low, high = np.quantile(index, [0.01, 0.99])
+        inner = np.linspace(low, high, 100)
+        band = self._bands().for_link(inner, level, simultaneous, centered=True)
         kind = f"{percent(level)} {'simultaneous' if simultaneous else 'pointwise'} band"
         ax = ensure(ax)
-        scatter(ax, index, fit.partial_residuals, "partial residuals")
-        ax.plot(grid, fit.link(grid), color=BLUE, label="fitted link")
+        scatter(ax, index, partial_residuals, "partial residuals")
+        ax.plot(band.index, band.estimate, color=BLUE, label="fitted link")
         ax.fill_between(
             band.index, band.low, band.high, color=BLUE, alpha=0.25, linewidth=0, label=kind
         )
@@ -104,7 +108,7 @@ class FitPlots:
         return ax
 
     def bandwidth(self, ax: Axes | None = None) -> Axes:
-        """The corrected AIC of each bandwidth, with the one that was used.
+        """The cross-validated error of each bandwidth, with the one that was used.
 
         Parameters
         ----------
@@ -116,7 +120,7 @@ class FitPlots:
         ax.plot(bandwidths, scores, "o-", color=BLUE, markersize=4)
         used = f"used: {number(fit.bandwidth)}"
         ax.axvline(fit.bandwidth, color=ORANGE, linestyle="--", linewidth=1, label=used)
-        ax.set(xscale="log", xlabel="bandwidth", ylabel="corrected AIC", title="Bandwidth")
+        ax.set(xscale="log", xlabel="bandwidth", ylabel="cross-validated error", title="Bandwidth")
         _plain_log_ticks(ax)
         ax.legend(fontsize="small")
         return ax

@@ -13,16 +13,18 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def overview(result: Inference, level: float, adjust: str, simultaneous: bool) -> Figure:
+def overview(
+    result: Inference, fit_plots: FitPlots, level: float, adjust: str, simultaneous: bool
+) -> Figure:
     """Drawn without pyplot, so that it needs no display."""
     figure = extras.load("matplotlib.figure").Figure(figsize=(12, 9), layout="constrained")
     first, second, third, fourth = figure.subplots(2, 2).flat
     fit = result.fit
     if fit.p:
-        FitPlots(fit).link(first, level=level, simultaneous=simultaneous)
+        fit_plots.link(first, level=level, simultaneous=simultaneous)
     else:
-        FitPlots(fit).path(first)
+        fit_plots.path(first)
     InferencePlots(result).forest(second, level=level, adjust=adjust, simultaneous=simultaneous)
-    FitPlots(fit).residuals(third)
+    fit_plots.residuals(third)
     InferencePlots(result).manhattan(fourth, level=level, adjust=adjust)
     return figure

@@ -159,7 +159,7 @@ cdef int nodewise_lasso(ptrdiff_t n, ptrdiff_t d, const double* X, ptrdiff_t cou
     cdef schedule.Regressions job = schedule.Regressions(
         matrix=X, n=n, d=d, support=support, support_size=support_size, nodes=columns, count=count,
         lams=lams, refit=chosen.refit != 0, residuals=residuals, products=products, converged=NULL,
-        leverage=NULL, basis=NULL)
+        leverage=NULL, basis=NULL, importance=NULL, faint=NULL)
     status = schedule.regress_nodes(&job, &runner)
     release(&arena)
     return status

@@ -6,26 +6,25 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc
 
+from plsim import constants
 from plsim._core.bindings import PENALIZED
-from plsim.data.dependence import inflate_rows
+from plsim.data.dependence import MAX_LEVERAGE
 from plsim.fitting.solution import Solution
 from plsim.inference.joint.adjustment import bonferroni
 from plsim.inference.linearization import Linearization
 
 #: alpha is reported only if a constant link is rejected at this level.
-LEVEL = 0.02
-#: Allows for the search over directions and bandwidths, beyond that over supports.
-SEARCH_FACTOR = 10.0
-#: The fainter the link, the more noise each searched parameter fits.
-FAINT_COST = 6.0
-#: In root mean squares of the link: a few rows at the ends must not carry the evidence.
-CLIP = 1.5
+LEVEL = 0.05
 
 
 @dataclass(frozen=True)
 class Evidence:
     p_value: float  # against a constant link
-    optimism: float  # the factor by which fitted noise overstates the information on alpha
+    optimism: float  # the factor by which fitted noise overstates the link's sum of squares
+
+    @property
+    def is_identified(self) -> bool:
+        return self.p_value <= LEVEL
 
 
 def link_evidence(model: Linearization) -> Evidence:
@@ -38,9 +37,8 @@ def link_evidence(model: Linearization) -> Evidence:
     statistic = min(_likelihood_ratio(model.solution, in_index), _robust(model))
     statistic, df = max(statistic, 1e-9), max(estimate.link_df + in_index - 2, 1)
     pool, chosen = int(np.count_nonzero(penalized)), int(np.count_nonzero(penalized & active))
-    p_value = bonferroni(SEARCH_FACTOR * float(chdtrc(df, statistic)), pool, chosen)
-    share = df / statistic
-    noise_share = min(share * (1 + FAINT_COST * share), 0.75)
+    p_value = bonferroni(constants.SEARCH_FACTOR * float(chdtrc(df, statistic)), pool, chosen)
+    noise_share = min(df / statistic, 0.75)
     return Evidence(max(p_value, 1e-300), 1 / (1 - noise_share))
 
 
@@ -60,10 +58,10 @@ def _robust(model: Linearization) -> float:
     weights, leverage = model.weights, model.smoother_leverage
     shape = partial - residual
     shape -= shape @ weights / n
-    bound = CLIP * math.sqrt(np.square(shape) @ weights / n)
+    bound = constants.LINK_CLIP * math.sqrt(np.square(shape) @ weights / n)
     shape = np.minimum(np.maximum(shape, -bound), bound) * (1 - leverage)
     shape = weights * (shape - shape @ weights / n)
-    errors = shape * inflate_rows(residual, leverage, 2)
+    errors = shape * residual / (1 - np.minimum(leverage, MAX_LEVERAGE))
     pooled = model.dependence.pool(errors)
     variance = max(errors @ errors, pooled @ pooled)
     return float((shape @ partial) ** 2 / (variance + 1e-300))

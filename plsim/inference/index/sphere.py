@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import fdtrc
 
+from plsim import constants
 from plsim.inference.debias import Debiased
 from plsim.inference.joint.adjustment import bonferroni
 from plsim.inference.variance import hotelling
@@ -57,8 +58,12 @@ class Sphere:
         root = np.sqrt(np.maximum(linear**2 - quadratic * constant, 0))
         inner = np.sin(np.arctan2(constant, np.maximum(linear + root, 0)))
         outer = np.where(quadratic > 0, np.sin(np.arctan2(linear + root, quadratic)), 1)
-        cleaned = np.maximum(1 - self.rest_noise / (self.rest**2 + 1e-300), 1e-12)
-        outer /= np.sqrt(outer**2 + (1 - outer**2) * cleaned)
+        # Noise inflates R, and so pulls both limits in. While the index is sharp that is known well
+        # enough to move the inner limit too.
+        noise = self.rest_noise / (self.rest**2 + 1e-300)
+        outer = _without_noise(outer, noise)
+        moved = _without_noise(inner, noise * np.maximum(1 - noise / constants.VAGUE, 0))
+        inner = np.where(inner > 0, np.minimum(moved, np.abs(self.estimate)), inner)
         outer[self.alone > tail] = 1
         inner[(quadratic <= 0) & (constant <= 0)] = -1
         centre, kept = np.abs(self.estimate), self._kept(critical)
@@ -72,20 +77,22 @@ class Sphere:
         return length / np.hypot(length, self.omitted + critical * self.omitted_error)
 
 
+def _without_noise(entry: Floats, share: Floats) -> Floats:
+    """An entry of the unit vector, if this share of R squared is taken away."""
+    return entry / np.sqrt(entry**2 + (1 - entry**2) * np.maximum(1 - share, 1e-12))
+
+
 def free_covariance(debiased: Debiased) -> tuple[Floats, Floats]:
     """The covariance of the selected entries of standardised `a`, and the variances of all.
 
     The length of `a` is arbitrary, and to first order it changes nothing. But `a` is closest to
     normal when it is scaled like a regression coefficient, to keep the index's variance fixed.
     """
-    selected, problem = debiased.selected, debiased.model.problem
+    selected = debiased.selected
     block = debiased.noise.covariance(debiased.rows, selected)
-    stretch = np.sqrt(debiased.variance[selected] / (block.diagonal() + 1e-300))
-    columns = problem.data[:, debiased.nodes[selected]]
+    floored = np.sqrt(debiased.variance[selected] / (block.diagonal() + 1e-300))
     alpha = debiased.model.estimate.coef[debiased.nodes[selected]]
-    index = columns @ alpha
-    pull = (index if problem.weights is None else index * problem.weights) @ columns
-    rescale = (np.eye(len(alpha)) - alpha[:, None] * (pull / (pull @ alpha + 1e-300))) * stretch
+    rescale = (np.eye(len(alpha)) - np.outer(alpha, debiased.model.stretch)) * floored
     block = rescale @ block @ rescale.T
     # An entry near +-1 would have no variance, though its column could be mistaken for a
     # correlated one. So the length is allowed the variance of the vaguest unselected entry.

@@ -6,7 +6,8 @@ from scipy.special import chdtrc
 from plsim.inference.index.identification import link_evidence
 from plsim.inference.joint.wald import TestResult
 from plsim.inference.linearization import Linearization
-from plsim.inference.link.spline import NaturalSplines, orthonormalize, regress
+from plsim.inference.link.spline import NaturalSplines, regress
+from plsim.inference.variance import orthonormalize
 
 #: Knots, and their weight in the statistic: most on smooth bends, some on wiggly ones. They are
 #: fixed, because a count chosen from the data would favour bends that noise has made.
@@ -23,7 +24,7 @@ def linearity_test(model: Linearization) -> TestResult:
     roots, columns = model.root_weights, model.columns(np.flatnonzero(model.estimate.active))
     design = np.column_stack([np.ones(len(roots)), columns])
     linear = orthonormalize(design * roots[:, None])[0]
-    noise = regress(design, model, robust=True, exponent=1).noise
+    noise = regress(design, model, robust=True).noise
     blocks = []
     for knots, weight in ALTERNATIVES:
         splines = NaturalSplines(model.index, max(3, min(knots, int(noise.df) // 2)))

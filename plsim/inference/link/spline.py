@@ -1,4 +1,4 @@
-"""The link refitted as a natural cubic spline, jointly with the selected coefficients.
+"""The link refitted as a natural cubic spline, jointly with the working model's coefficients.
 
 The local-linear fit is tuned for prediction, so its bias is as large as its noise. A spline with a
 few more degrees of freedom has next to none, and as one least-squares fit with the linearised
@@ -12,11 +12,10 @@ import numpy as np
 
 from plsim.data.dependence import Hat
 from plsim.inference.linearization import Linearization
-from plsim.inference.variance import Noise
+from plsim.inference.variance import Noise, orthonormalize
 from plsim.support.types import Floats
 
 MAX_KNOTS = 40
-LEVERAGE_EXPONENT = 1.5
 
 
 class NaturalSplines:
@@ -57,29 +56,19 @@ class Regression:
     noise: Noise
 
 
-def orthonormalize(matrix: Floats) -> tuple[Floats, Floats]:
-    """An orthonormal basis of the columns' span, and the matrix that maps the columns to it."""
-    gram = matrix.T @ matrix
-    norms = np.sqrt(gram.diagonal() + 1e-12)
-    values, vectors = np.linalg.eigh(gram / norms / norms[:, None])
-    kept = values > 1e-11
-    whitener = vectors[:, kept] / np.sqrt(values[kept]) / norms[:, None]
-    return matrix @ whitener, whitener
-
-
-def regress(
-    design: Floats, model: Linearization, robust: bool, exponent: float = LEVERAGE_EXPONENT
-) -> Regression:
+def regress(design: Floats, model: Linearization, robust: bool) -> Regression:
     """y - X beta on the design, which is overwritten. Dependent columns get the least norm."""
     roots, response = model.root_weights, model.root_weights * model.partial_residual
     design *= roots[:, None]
     basis, whitener = orthonormalize(design)
     coordinates = response @ basis
     residual = response - basis @ coordinates
-    hat = Hat(0.0, np.einsum("ij,ij->i", basis, basis), basis)
-    inflated = model.dependence.inflate(residual, hat, exponent) / roots
+    hat = Hat(np.einsum("ij,ij->i", basis, basis), basis)
+    inflated = model.dependence.inflate(residual, hat) / roots
     df = max(len(design) - basis.shape[1], 1)
-    noise = Noise(inflated, float(residual @ residual) / df, df, robust, model.dependence)
+    noise = Noise(
+        inflated, float(residual @ residual) / df, df, robust, model.dependence, model.levels
+    )
     rows = np.matmul(basis, whitener.T, out=design)
     rows *= roots[:, None]
     return Regression(whitener @ coordinates, rows, noise)
@@ -95,9 +84,10 @@ class SplineFit:
         self.splines = NaturalSplines(model.index, count)
         self.support = np.flatnonzero(estimate.active)
         self.in_index = int(self.support.searchsorted(model.problem.p))
-        self._sparse = estimate.coef[self.support]
-        alpha = self._sparse[: self.in_index]
-        self._tangent = np.eye(self.in_index) - np.outer(alpha, alpha)
+        self._fitted = estimate.coef[self.support]
+        alpha = self._fitted[: self.in_index]
+        # alpha turns at a fixed variance of the index, since a stretch is the spline's to fit.
+        self._tangent = np.eye(self.in_index) - np.outer(alpha, model.stretch)
         design = self._design(model.index, model.slope, model.columns(self.support))
         self.regression = regress(design, model, robust)
 
@@ -108,9 +98,20 @@ class SplineFit:
     def slope(self, index: Floats) -> Floats:
         return self.splines.slopes(index) @ self.regression.coef[: self.splines.size]
 
+    def index_of(self, columns: Floats) -> Floats:
+        return columns[:, : self.in_index] @ self._fitted[: self.in_index]
+
     def mean(self, columns: Floats) -> tuple[Floats, Floats]:
         """The mean of standardised y at these values of the support, and its gradient."""
         k = self.in_index
-        index = columns[:, :k] @ self._sparse[:k]
+        index = self.index_of(columns)
         gradient = self._design(index, self.slope(index), columns)
-        return gradient @ self.regression.coef + columns[:, k:] @ self._sparse[k:], gradient
+        return gradient @ self.regression.coef + columns[:, k:] @ self._fitted[k:], gradient
+
+    def noise_variance(self, columns: Floats) -> Floats | float:
+        """Of a new observation at these values of the support."""
+        noise = self.regression.noise
+        if noise.levels is None:
+            return noise.variance
+        levels = np.interp(self.index_of(columns), self.model.index, noise.levels)
+        return noise.variance * levels

@@ -10,11 +10,12 @@ cimport plsim._core.select.criterion as criterion
 cimport plsim._core.solve.descent as descent
 cimport plsim._core.solve.gram as gram
 from plsim._core.base.runtime cimport NO_MEMORY, OK, release
-from plsim._core.bindings.arrays cimport address, corner, insist
+from plsim._core.bindings.arrays cimport address, corner, insist, positions
 from plsim._core.bindings.control cimport Control, check_memory
 from plsim._core.model.problem cimport (
     Settings, default_settings, model_df, new_estimate, new_problem)
-from plsim._core.model.rounds cimport Workspace, close_workspace, open_workspace, pose
+from plsim._core.model.rounds cimport (
+    Workspace, close_workspace, open_workspace, pose, refit_support)
 from plsim._core.search.fit cimport fit_profile
 from plsim._core.select.selector cimport MAX_STEPS, PathRecord, walk_path
 
@@ -49,13 +50,15 @@ cdef class ProblemView:
 
     def __init__(self, const double[:, ::1] data not None, const double[::1] y not None,
                  const double[::1] weights, const double[::1] scale not None,
-                 const char[::1] roles not None, Index p):
+                 const char[::1] roles not None, Index p, const int[::1] clusters=None):
         cdef Index n = data.shape[0], d = data.shape[1]
         insist(1 < n == y.shape[0] and (weights is None or weights.shape[0] == n))
         insist(0 <= p <= d == scale.shape[0] == roles.shape[0] and d > 0)
-        self.arrays = (data, y, weights, scale, roles)
+        self.arrays = (data, y, weights, scale, roles, clusters)
         self.problem = new_problem(
             n, p, d, corner(data), address(y), address(weights), address(scale), &roles[0])
+        insist(clusters is None or clusters.shape[0] == n)
+        self.problem.clusters = positions(clusters)
 
     cdef Estimate read_estimate(self, Arena* arena, estimate) except *:
         cdef const double[::1] coef = estimate.coef
@@ -109,6 +112,25 @@ cdef class ProblemView:
             units.orient(fit.coef, p, anchor)
             return self.describe(&fit), self.describe(&flat)
         finally:
+            release(&arena)
+
+    def refit(self, settings, estimate, Control control not None):
+        """Least squares on the estimate's active columns, starting from its coefficients."""
+        cdef Settings parsed = read_settings(settings)
+        cdef Arena arena = Arena(NULL, False)
+        cdef Workspace w
+        cdef Estimate fit
+        cdef int status
+        open_workspace(&w, &arena, &self.problem, &parsed, &control.runner)
+        try:
+            fit = self.read_estimate(&arena, estimate)
+            fit.pinned = False
+            with nogil:
+                status = refit_support(&w, &fit)
+            control.check(status)
+            return self.describe(&fit)
+        finally:
+            close_workspace(&w)
             release(&arena)
 
     def to_original(self, const double[::1] coef not None, double y_scale):

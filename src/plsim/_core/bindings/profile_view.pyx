@@ -5,21 +5,21 @@ import numpy as np
 from libc.string cimport memcpy
 
 cimport plsim._core.smooth.smoother as smoother
-from plsim._core.base.runtime cimport Arena, Index, release
+from plsim._core.base.runtime cimport NO_MEMORY, OK, Arena, Index, release
 from plsim._core.bindings.arrays cimport address, corner, insist, positions
 from plsim._core.bindings.control cimport check_memory
 from plsim._core.bindings.problem_view cimport ProblemView, copy_of
-from plsim._core.model.bandwidth cimport HIGHEST_STEP, LOWEST_SCANNED, bandwidth_score
+from plsim._core.model.bandwidth cimport (
+    HIGHEST_STEP, LOWEST_SCANNED, Validation, bandwidth_score, dependent_rows, new_validation,
+    noise_sizes)
 from plsim._core.model.problem cimport Estimate, Problem
 from plsim._core.model.profile cimport (
     Profile, bandwidth_at, fit_link, linearize, locate, new_profile, working_problem)
+from plsim._core.smooth.holdout cimport Groups, held_out_residuals
 
 
 cdef class ProfileView:
-    """The core's Profile; see model/profile.pxd. Rows are in the order of the index.
-
-    The slope comes from a bandwidth that is `slope_factor` times wider than the level's.
-    """
+    """The core's Profile; see model/profile.pxd. Rows are in the order of the index."""
 
     cdef ProblemView view
     cdef Arena arena
@@ -27,20 +27,13 @@ cdef class ProfileView:
     cdef Estimate fit
     cdef Index n
 
-    def __init__(self, ProblemView view not None, estimate, double slope_factor=1):
+    def __init__(self, ProblemView view not None, estimate):
         self.view, self.n = view, view.problem.n
         self.profile = new_profile(&self.arena, &view.problem, 0, NULL)
         self.fit = view.read_estimate(&self.arena, estimate)
-        cdef double bandwidth = self.fit.bandwidth
-        cdef double[::1] slope = np.empty(self.n if slope_factor != 1 else 0)
         with nogil:
             locate(&self.profile, &self.fit)
-            if slope_factor != 1:
-                fit_link(&self.profile, &self.fit, slope_factor * bandwidth)
-                memcpy(address(slope), self.profile.slope, self.n * sizeof(double))
-            fit_link(&self.profile, &self.fit, bandwidth)
-            if slope_factor != 1:
-                memcpy(self.profile.slope, address(slope), self.n * sizeof(double))
+            fit_link(&self.profile, &self.fit, self.fit.bandwidth)
 
     def __dealloc__(self):
         release(&self.arena)
@@ -59,8 +52,35 @@ cdef class ProfileView:
     def residual(self):
         return copy_of(self.profile.residual, self.n)
 
+    def held_out_residual(self):
+        """Each row's residual from a link that is fitted without it and the rows it depends on."""
+        out = np.empty(self.n)
+        cdef double* values = address(out)
+        cdef Arena arena = Arena(NULL, False)
+        cdef Groups groups = dependent_rows(&arena, &self.profile)
+        if not arena.failed:
+            held_out_residuals(&self.profile.smoother, &groups, self.profile.residual, values)
+        release(&arena)
+        check_memory(NO_MEMORY if arena.failed else OK)
+        return out
+
+    def noise_size(self):
+        """A smooth estimate of the noise's standard deviation."""
+        errors, out = self.held_out_residual(), np.empty(self.n)
+        noise_sizes(&self.profile, address(errors), address(out))
+        return out
+
     def slope(self):
         return copy_of(self.profile.slope, self.n)
+
+    def slope_precision(self):
+        """1 / sum(w K (u - mean u)^2) over each row's window."""
+        out = np.empty(self.n)
+        cdef double[::1] values = out
+        cdef Index i
+        for i in range(self.n):
+            values[i] = self.profile.smoother.windows[i].precision
+        return out
 
     def diagonal(self):
         out = np.empty(self.n)
@@ -72,22 +92,25 @@ cdef class ProfileView:
         smoother.squared_row_norms(&self.profile.smoother, address(out))
         return out
 
-    def scores(self):
-        """The efficient score W, with rows multiplied by the square roots of the weights."""
+    def scores(self, const double[::1] slope not None):
+        """The efficient score W under this slope, with rows scaled by the weights' square roots."""
         cdef const Problem* problem = &self.view.problem
+        insist(slope.shape[0] == self.n)
+        cdef Profile profile = self.profile
+        profile.slope = address(slope)
         out = np.empty((self.n, problem.d))
         cdef double* values = corner(out)
         with nogil:
-            linearize(&self.profile, problem.data, self.profile.order, problem.d, problem.p, values)
+            linearize(&profile, problem.data, profile.order, problem.d, problem.p, values)
         return out
 
-    def working_problem(self):
+    def working_problem(self, bint hold_pivot):
         """The design and the response of the least-squares problem that selection solves."""
         design, response = np.empty((self.n, self.view.problem.d)), np.empty(self.n)
         cdef double* columns = corner(design)
         cdef double* values = address(response)
         with nogil:
-            working_problem(&self.profile, &self.fit, columns, values)
+            working_problem(&self.profile, &self.fit, hold_pivot, columns, values)
         return design, response
 
     def residualize(self, const double[:, ::1] matrix not None):
@@ -113,9 +136,12 @@ cdef class ProfileView:
         """(bandwidths, scores) on the grid. A link that is too rich for the rows scores inf."""
         cdef double bandwidth = self.fit.bandwidth
         cdef int step
+        cdef Validation validation = new_validation(&self.arena, &self.profile)
+        check_memory(NO_MEMORY if self.arena.failed else OK)
         rows = []
         for step in range(min(LOWEST_SCANNED, self.fit.grid_step - 1), HIGHEST_STEP + 1):
             fit_link(&self.profile, &self.fit, bandwidth_at(&self.profile, &self.fit, step))
-            rows.append((self.fit.bandwidth, bandwidth_score(&self.profile, &self.fit)))
+            score = bandwidth_score(&self.profile, &self.fit, &validation)
+            rows.append((self.fit.bandwidth, score))
         fit_link(&self.profile, &self.fit, bandwidth)
         return np.array(rows).T

@@ -1,30 +1,106 @@
-"""The choice of bandwidth. It expects the profile to be evaluated at the fit, and leaves it so."""
+"""The choice of bandwidth, by cross-validation of the link at fixed coefficients.
 
-from libc.math cimport INFINITY, log
+With e the held-out residuals, s(u) a smooth estimate of the noise's size and w the weights:
 
-from plsim._core.base.runtime cimport stopped
+    score = (sum(w min(e^2 / s(u)^2, CAP)) + price tr S) / n
+
+So a noisy stretch of the index counts no more than a quiet one, and an outlier no more than CAP
+rows. Each function expects the profile to be evaluated at the fit, and leaves it so.
+"""
+
+from plsim import constants
+
+from libc.math cimport INFINITY, cbrt, fabs, log
+
+from plsim._core.base.runtime cimport NO_MEMORY, OK, Index, doubles, release, stopped
+from plsim._core.base.simd cimport cloned
 from plsim._core.model.problem cimport model_df
 from plsim._core.model.profile cimport bandwidth_at, fit_link
+from plsim._core.smooth.holdout cimport group_by_label, group_ties, held_out_residuals
+from plsim._core.smooth.smoother cimport smooth
+
+cdef enum:
+    SCAN_ROWS = 20000           # beyond this the score is smooth enough to walk downhill
+
+cdef double CAP = 9             # three standard deviations
+cdef double DF_PRICE = constants.LINK_DF_PRICE    # the widest of the nearly best then wins
+cdef double DF_GROWTH = 3       # the link has at most this many times n^(1/3) degrees of freedom
+cdef double QUIETEST = 0.25     # of the mean size of the noise
+cdef double NORMAL_SD_PER_MEAN = 1.2533
 
 
-cdef double bandwidth_score(const Profile* profile, const Estimate* fit) noexcept nogil:
-    """Corrected AIC, log(mean square) + 2 (df + 1) / (n - df - 2), or infinity."""
-    cdef double used = model_df(fit) + 1, n = profile.problem.effective_n
-    return log(fit.mean_square) + 2 * (used + 1) / (n - used - 2) if used < n - 2 else INFINITY
+cdef inline double max_link_df(const Profile* profile) noexcept nogil:
+    return DF_GROWTH * cbrt(profile.problem.effective_n)
 
 
-cdef bint tune_bandwidth(Profile* profile, Estimate* fit, bint scan) noexcept nogil:
-    """Walk the grid downhill, or over its usual range if `scan`. True if the step changed."""
-    if profile.given_bandwidth > 0 or fit.pivot < 0:
-        return False
+cdef Groups dependent_rows(Arena* arena, const Profile* profile) noexcept nogil:
+    """The clusters; or else tied rows, unless the index has so few values that each is fitted."""
+    cdef Index n = profile.problem.n
+    if profile.problem.clusters:
+        return group_by_label(arena, profile.problem.clusters, profile.order, n)
+    cdef Groups ties = group_ties(arena, profile.u, n)
+    if ties.count <= max_link_df(profile):
+        ties.count = 0
+    return ties
+
+
+cdef void noise_sizes(const Profile* profile, double* errors, double* out) noexcept nogil:
+    """s(u), from the smoothed sizes of the held-out errors, which replace the errors."""
+    cdef Index n = profile.problem.n, i
+    cdef double mean = 0
+    for i in range(n):
+        errors[i] = fabs(errors[i])
+        mean += errors[i]
+    smooth(&profile.smoother, errors, out, NULL)
+    for i in range(n):
+        out[i] = NORMAL_SD_PER_MEAN * max(out[i], QUIETEST * mean / n, 1e-13)
+
+
+cdef Validation new_validation(Arena* arena, const Profile* profile) noexcept nogil:
+    """Check `arena.failed` afterwards."""
+    cdef Index n = profile.problem.n, i
+    cdef Validation made = Validation(
+        dependent_rows(arena, profile), doubles(arena, n), doubles(arena, n), max_link_df(profile),
+        DF_PRICE)
+    if not arena.failed:
+        held_out_residuals(&profile.smoother, &made.groups, profile.residual, made.errors)
+        noise_sizes(profile, made.errors, made.precision)
+        for i in range(n):
+            made.precision[i] = 1 / (made.precision[i] * made.precision[i])
+    return made
+
+
+cdef cloned add_losses(const Profile* profile, const Validation* validation,
+                       double* total) noexcept nogil:
+    cdef Index i
+    cdef double loss, running = 0
+    for i in range(profile.problem.n):
+        loss = min(validation.errors[i] * validation.errors[i] * validation.precision[i], CAP)
+        running += loss * profile.weights[i] if profile.weights else loss
+    total[0] = running
+
+
+cdef double bandwidth_score(const Profile* profile, const Estimate* fit,
+                            Validation* validation) noexcept nogil:
+    """Infinite if the link is too rich for the rows."""
+    cdef double loss, n = profile.problem.effective_n
+    if fit.link_df > validation.max_df or model_df(fit) >= profile.problem.n - 3:
+        return INFINITY
+    held_out_residuals(&profile.smoother, &validation.groups, profile.residual, validation.errors)
+    add_losses(profile, validation, &loss)
+    return loss / profile.problem.n + validation.price * fit.link_df / n
+
+
+cdef void walk_grid(Profile* profile, Estimate* fit, Validation* validation,
+                    bint scan) noexcept nogil:
     cdef int start = fit.grid_step, step = start, direction, last = start
-    cdef double best = bandwidth_score(profile, fit), value
+    cdef double best = bandwidth_score(profile, fit, validation), value
     for direction in range(-1, 2, 2):
         step = start + direction
         while (LOWEST_STEP <= step <= HIGHEST_STEP and not stopped(profile.runner)
-               and (scan or direction < 0 or fit.grid_step == start)):
+               and (scan or direction < 0 or fit.grid_step == start or step > start + 1)):
             fit_link(profile, fit, bandwidth_at(profile, fit, step))
-            last, value = step, bandwidth_score(profile, fit)
+            last, value = step, bandwidth_score(profile, fit, validation)
             if value < best - 1e-9 or (best == INFINITY and direction > 0):
                 best, fit.grid_step = value, step
             elif (not scan and (value > best or direction < 0)) or step <= LOWEST_SCANNED:
@@ -32,4 +108,20 @@ cdef bint tune_bandwidth(Profile* profile, Estimate* fit, bint scan) noexcept no
             step += direction
     if last != fit.grid_step:
         fit_link(profile, fit, bandwidth_at(profile, fit, fit.grid_step))
-    return fit.grid_step != start
+
+
+cdef int tune_bandwidth(Profile* profile, Estimate* fit, bint final) noexcept nogil:
+    """Walk the grid downhill; for the `final` choice, over all its usual range.
+
+    While alpha is still sought, the price is BIC's: under a rough link alpha would fit the noise.
+    """
+    if profile.given_bandwidth > 0 or fit.pivot < 0:
+        return OK
+    cdef Arena arena = Arena(NULL, False)
+    cdef Validation validation = new_validation(&arena, profile)
+    if not final:
+        validation.price = log(profile.problem.effective_n)
+    if not arena.failed:
+        walk_grid(profile, fit, &validation, final and profile.problem.n <= SCAN_ROWS)
+    release(&arena)
+    return NO_MEMORY if arena.failed else OK

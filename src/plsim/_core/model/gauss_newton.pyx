@@ -5,7 +5,7 @@ end when the fall that they predict, r'W (W'W)^-1 W'r / sigma^2, is below the to
 is expected to be evaluated at the fit, and is left so.
 """
 
-from libc.math cimport INFINITY, log
+from libc.math cimport INFINITY, log, sqrt
 
 from plsim._core.base.linalg cimport cross_products, factorize, matmul, solve_lower, solve_upper
 from plsim._core.base.runtime cimport (
@@ -97,8 +97,21 @@ cdef bint take_step(Profile* profile, Estimate* fit, Step* step) noexcept nogil:
     return False
 
 
-cdef int polish(Profile* profile, Estimate* fit, double tolerance, int max_steps) noexcept nogil:
-    """Step until the predicted gain is below `tolerance`, or steps no longer bring any."""
+cdef double turn(const Profile* profile, const Step* step) noexcept nogil:
+    cdef Index k
+    cdef double squares = 0
+    for k in range(step.size):
+        if step.columns[k] < profile.problem.p:
+            squares += step.direction[k] * step.direction[k]
+    return sqrt(squares)
+
+
+cdef int polish(Profile* profile, Estimate* fit, double tolerance, double min_turn,
+                int max_steps) noexcept nogil:
+    """Step until the predicted gain is below `tolerance`, or steps no longer bring any.
+
+    A step is exact for beta, so one that turns alpha by less than `min_turn` is the last.
+    """
     cdef Arena arena = Arena(NULL, False)
     cdef Index room = profile.size + 4
     cdef Step step = Step(0, ints(&arena, room), ints(&arena, room), doubles(&arena, room * room),
@@ -114,7 +127,8 @@ cdef int polish(Profile* profile, Estimate* fit, double tolerance, int max_steps
             break
         previous_gain, previous_square, count = step.gain, fit.mean_square, count + 1
         # Steps shrink about tenfold in gain, so the next one need not be computed to be refused.
-        if not take_step(profile, fit, &step) or step.gain < 10 * tolerance:
+        if (not take_step(profile, fit, &step) or step.gain < 10 * tolerance
+                or turn(profile, &step) < min_turn):
             break
         if count == max_steps:
             fit.converged = False

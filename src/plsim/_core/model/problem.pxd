@@ -18,6 +18,7 @@ cdef struct Problem:
     const double* scale     # the columns' standard deviations before that
     const char* roles
     double effective_n
+    const int* clusters     # codes from zero; NULL if the rows are independent
 
 cdef struct Settings:
     Penalty penalty
@@ -48,7 +49,7 @@ cdef struct Estimate:
 cdef inline Problem new_problem(Index n, Index p, Index d, const double* data, const double* y,
                                 const double* weights, const double* scale,
                                 const char* roles) noexcept nogil:
-    return Problem(n, p, d, data, y, weights, scale, roles, effective_size(weights, n))
+    return Problem(n, p, d, data, y, weights, scale, roles, effective_size(weights, n), NULL)
 
 
 cdef inline Settings default_settings() noexcept nogil:

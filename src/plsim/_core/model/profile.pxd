@@ -20,6 +20,7 @@ cdef struct Profile:
     int* support            # the active columns, those of the index first
     Index size
     Index index_size
+    double* stretch         # scratch, for each index column
     Buffer scores           # holds the linearised design
 
 cdef Profile new_profile(Arena* arena, const Problem* problem, double given_bandwidth,
@@ -32,5 +33,5 @@ cdef void evaluate(Profile* profile, Estimate* fit) noexcept nogil
 cdef void linearize(const Profile* profile, const double* matrix, const int* rows, Index width,
                     Index index_width, double* out) noexcept nogil
 cdef void weigh_residual(const Profile* profile, double* out) noexcept nogil
-cdef void working_problem(const Profile* profile, const Estimate* fit, double* scores,
-                          double* response) noexcept nogil
+cdef void working_problem(const Profile* profile, const Estimate* fit, bint hold_pivot,
+                          double* scores, double* response) noexcept nogil

@@ -6,11 +6,11 @@ With u = Z alpha, the smoother S in u and sampling weights w, the link is profil
 """
 
 from libc.math cimport INFINITY, fabs, pow, sqrt
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from plsim._core.base.ordering cimport keep_largest, sort_keys
 from plsim._core.base.runtime cimport doubles, ints
-from plsim._core.base.simd cimport cloned, scale
+from plsim._core.base.simd cimport axpy, cloned, dot, scale
 from plsim._core.model.units cimport index_length
 from plsim._core.smooth.smoother cimport new_smoother, residualize, set_bandwidth, smooth
 
@@ -28,7 +28,8 @@ cdef Profile new_profile(Arena* arena, const Problem* problem, double given_band
     return Profile(
         problem, runner, given_bandwidth, new_smoother(arena, n, u, weights, n, u),
         ints(arena, n), ints(arena, n), u, weights, doubles(arena, n), doubles(arena, n),
-        doubles(arena, n), 0, 0, ints(arena, problem.d), 0, 0, Buffer(NULL, 0))
+        doubles(arena, n), 0, 0, ints(arena, problem.d), 0, 0, doubles(arena, problem.p),
+        Buffer(NULL, 0))
 
 
 cdef void normalize(Profile* profile, Estimate* fit) noexcept nogil:
@@ -148,18 +149,38 @@ cdef void weigh_residual(const Profile* profile, double* out) noexcept nogil:
         out[i] *= sqrt(profile.weights[i])
 
 
-cdef void working_problem(const Profile* profile, const Estimate* fit, double* scores,
-                          double* response) noexcept nogil:
+cdef cloned add_stretch(const Profile* profile, const Estimate* fit, double* share,
+                        double* scores) noexcept nogil:
+    """Add sqrt(w) slope u c_j to each index column's score, where c_j is its regression on u."""
+    cdef const Problem* problem = profile.problem
+    cdef Index p = problem.p, d = problem.d, i
+    cdef double weight
+    memset(share, 0, p * sizeof(double))
+    for i in range(problem.n):
+        weight = profile.weights[i] if profile.weights else 1
+        axpy(p, weight * profile.u[i], problem.data + profile.order[i] * d, share)
+    scale(p, 1 / max(dot(p, share, fit.coef), 1e-300), share)
+    for i in range(problem.n):
+        weight = sqrt(profile.weights[i]) if profile.weights else 1
+        axpy(p, weight * profile.slope[i] * profile.u[i], share, scores + i * d)
+
+
+cdef void working_problem(const Profile* profile, const Estimate* fit, bint hold_pivot,
+                          double* scores, double* response) noexcept nogil:
     """The efficient score W of every column, and the working response r + W theta.
 
-    theta is the coefficients without the pivot, whose column of W is zero.
+    r ignores alpha's length, so something must fix it. Holding the pivot, whose column is then
+    zero, lets all other entries shrink for the price of a change in one. The alternative charges
+    for any stretch of the index as if the link stayed, which prices each entry rightly.
     """
     cdef const Problem* problem = profile.problem
     cdef Index d = problem.d, i, k
     linearize(profile, problem.data, profile.order, d, problem.p if fit.pivot >= 0 else 0, scores)
+    if fit.pivot >= 0 and not hold_pivot:
+        add_stretch(profile, fit, profile.stretch, scores)
     weigh_residual(profile, response)
     for i in range(problem.n):
-        if fit.pivot >= 0:
+        if fit.pivot >= 0 and hold_pivot:
             scores[i * d + fit.pivot] = 0
         for k in range(profile.size):
             response[i] += scores[i * d + profile.support[k]] * fit.coef[profile.support[k]]

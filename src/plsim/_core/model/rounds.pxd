@@ -20,8 +20,9 @@ cdef void open_workspace(Workspace* w, Arena* arena, const Problem* problem,
                          const Settings* settings, const Runner* runner) noexcept nogil
 cdef void close_workspace(Workspace* w) noexcept nogil
 cdef int pose(Workspace* w, Estimate* fit) noexcept nogil
-cdef int fit_linear(Workspace* w, Estimate* flat, Estimate* linear) noexcept nogil
+cdef int fit_linear(Workspace* w, Estimate* flat, Estimate* linear, Estimate* dense) noexcept nogil
 cdef void rate(Workspace* w, Estimate* fit) noexcept nogil
 cdef int warm_up(Workspace* w, Estimate* fit) noexcept nogil
 cdef int next_round(Workspace* w, Estimate* fit) noexcept nogil
 cdef int finish(Workspace* w, Estimate* fit) noexcept nogil
+cdef int refit_support(Workspace* w, Estimate* fit) noexcept nogil

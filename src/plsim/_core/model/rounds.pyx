@@ -7,6 +7,8 @@
 Rounds end when the support stays, or the information criterion stops falling.
 """
 
+from plsim import constants
+
 from libc.math cimport fabs, log, sqrt
 from libc.stdlib cimport free
 from libc.string cimport memcmp, memcpy, memset
@@ -18,8 +20,8 @@ from plsim._core.model.problem cimport copy_estimate, model_df, new_estimate
 from plsim._core.model.profile cimport evaluate, new_profile, working_problem
 from plsim._core.select.criterion cimport Criterion, score
 from plsim._core.select.selector cimport (
-    free_selector, new_selector, select_at, select_by_score, select_near)
-from plsim._core.select.subset cimport Scorer, Subset
+    fit_all, free_selector, new_selector, select_at, select_by_score, select_near)
+from plsim._core.select.subset cimport Scorer, Subset, copy_subset
 from plsim._core.solve.gram cimport EXCLUDED, FORCED, PENALIZED, free_gram, load, new_gram
 
 cdef enum:
@@ -27,11 +29,12 @@ cdef enum:
     FREE_ROUNDS = 6     # at a given lam, later rounds must improve the score, which ends cycles
     MAX_SHRUNKEN_ROUNDS = 200
     MAX_STEPS = 50
-    SCAN_ROWS = 20000   # beyond this the bandwidth criterion is smooth enough to walk downhill
 
+cdef double ALL_FREE = constants.ALL_FREE, INDEX_FREE = constants.INDEX_FREE
 # In units of sigma^2: 0.25 is half a standard error.
 cdef double ROUGH = 0.25
 cdef double FINE = 0.002
+cdef double SMALL_TURN = 0.05    # radians, within which the linearisation holds
 cdef double SETTLED = 1e-5  # of the response
 cdef double PATIENCE = 25
 cdef double FIRST_PATIENCE = 60
@@ -80,18 +83,27 @@ cdef void rate(Workspace* w, Estimate* fit) noexcept nogil:
                                  in_index, in_linear))
 
 
+cdef inline bint holds_pivot(const Workspace* w) noexcept nogil:
+    """The shrunken estimate is defined with the pivot fixed; see `working_problem`."""
+    return not w.settings.refit or w.profile.problem.p == 1
+
+
 cdef void set_limits(Workspace* w, const Estimate* fit) noexcept nogil:
+    """The columns' roles, and the cap on the support: n / log n, unless all columns fit."""
     cdef const Problem* problem = w.profile.problem
     cdef Scorer* scorer = &w.selector.scorer
     cdef Index j, forced = 0, room = <Index> (problem.n - fit.link_df - 1 + 1e-6)
     memcpy(w.roles, problem.roles, problem.d)
-    scorer.held_fixed = fit.pivot >= 0 and problem.roles[fit.pivot] == PENALIZED
+    scorer.pivots = fit.pivot >= 0 and problem.roles[fit.pivot] == PENALIZED
     if fit.pivot >= 0:
-        w.roles[fit.pivot] = EXCLUDED
+        w.roles[fit.pivot] = EXCLUDED if holds_pivot(w) else FORCED
+        room += not holds_pivot(w)
     for j in range(problem.d):
         forced += w.roles[j] == FORCED
     if w.settings.lam < 0:
-        room = min(room - 2, forced + <Index> (problem.n / log(problem.n)))
+        room -= 2
+        if problem.d > ALL_FREE * problem.effective_n:
+            room = min(room, forced + <Index> (problem.n / log(problem.n)))
     scorer.cap = max(room, forced)
 
 
@@ -109,7 +121,7 @@ cdef int pose(Workspace* w, Estimate* fit) noexcept nogil:
             return NO_MEMORY
         scores = profile.scores.data
         visit(w, fit)
-        working_problem(profile, fit, profile.scores.data, w.response)
+        working_problem(profile, fit, holds_pivot(w), profile.scores.data, w.response)
     if stopped(profile.runner):
         return STOPPED
     load(&w.gram, scores, w.response, True)
@@ -130,8 +142,11 @@ cdef void adopt(Workspace* w, const Estimate* fit, Estimate* chosen) noexcept no
         chosen.coef[best.columns[k]] = best.coef[k] * w.gram.scale[best.columns[k]]
         chosen.active[best.columns[k]] = True
     chosen.lam, chosen.converged = w.selector.lam, w.selector.converged
-    chosen.saturated = w.selector.saturated and best.size < problem.d - (fit.pivot >= 0)
-    chosen.free_size, chosen.mean_square = best.size, max(best.mean_square, 1e-28)
+    if fit.pivot >= 0 and chosen.coef[fit.pivot] == 0:
+        chosen.coef[fit.pivot] = fit.coef[fit.pivot]
+    chosen.free_size = best.size - (fit.pivot >= 0 and not holds_pivot(w))
+    chosen.saturated = w.selector.saturated and chosen.free_size < problem.d - (fit.pivot >= 0)
+    chosen.mean_square = max(best.mean_square, 1e-28)
     if w.evaluated == chosen:
         w.evaluated = NULL
 
@@ -148,8 +163,10 @@ cdef int select(Workspace* w, const Estimate* fit, Estimate* chosen,
     return status
 
 
-cdef int fit_linear(Workspace* w, Estimate* flat, Estimate* linear) noexcept nogil:
-    """Fit X alone, under a constant link; and, unless `linear` is NULL, Z and X as linear terms."""
+cdef int fit_linear(Workspace* w, Estimate* flat, Estimate* linear, Estimate* dense) noexcept nogil:
+    """Fit X alone, under a constant link. Unless `linear` is NULL, also select among Z and X as
+    linear terms; and if the rows afford it, add all of Z to those in `dense`.
+    """
     cdef const Problem* problem = w.profile.problem
     cdef Estimate* empty = &w.candidate
     memset(empty.coef, 0, problem.d * sizeof(double))
@@ -158,6 +175,10 @@ cdef int fit_linear(Workspace* w, Estimate* flat, Estimate* linear) noexcept nog
     cdef int status = pose(w, empty)
     if linear != NULL:
         status = status or select(w, empty, linear, FIRST_PATIENCE)
+    if linear != NULL and status == OK and problem.p <= INDEX_FREE * problem.effective_n:
+        status = fit_all(&w.selector, 0, problem.p, &w.selector.trial)
+        copy_subset(&w.selector.trial, &w.selector.best)
+        adopt(w, empty, dense)
     memset(w.roles, EXCLUDED, problem.p)
     status = status or select(w, empty, flat, PATIENCE if problem.p else FIRST_PATIENCE)
     if status == OK:
@@ -168,11 +189,12 @@ cdef int fit_linear(Workspace* w, Estimate* flat, Estimate* linear) noexcept nog
 cdef int settle(Workspace* w, Estimate* fit, double tolerance, int max_steps,
                 bint last) noexcept nogil:
     """Polish on the fit's support, with the bandwidth chosen anew."""
-    cdef bint is_tuned = last and w.profile.problem.n > SCAN_ROWS
+    cdef int grid_step = fit.grid_step
     visit(w, fit)
-    cdef int status = polish(&w.profile, fit, tolerance, max_steps)
-    if status == OK and not is_tuned and tune_bandwidth(&w.profile, fit, last):
-        status = polish(&w.profile, fit, tolerance, max_steps)
+    cdef int status = polish(&w.profile, fit, tolerance, 0, max_steps)
+    status = status or tune_bandwidth(&w.profile, fit, last)
+    if status == OK and fit.grid_step != grid_step:
+        status = polish(&w.profile, fit, tolerance, 0, max_steps)
     rate(w, fit)
     return STOPPED if stopped(w.profile.runner) else status
 
@@ -194,13 +216,14 @@ cdef int next_round(Workspace* w, Estimate* fit) noexcept nogil:
         fit.lam, fit.saturated, fit.settled = candidate.lam, candidate.saturated, True
         return OK
     status = settle(w, candidate, ROUGH, MAX_STEPS // 4, False)
-    if (candidate.score < fit.score - 1e-6 or fit.rounds == 1
-            or (w.settings.lam >= 0 and fit.rounds <= FREE_ROUNDS)):
+    if candidate.score < fit.score - 1e-6 or (w.settings.lam >= 0 and fit.rounds <= FREE_ROUNDS):
         candidate.rounds = fit.rounds
         copy_estimate(candidate, fit, d)
         w.evaluated = fit
     else:
         fit.settled = True
+        if fit.rounds == 1:
+            fit.lam = candidate.lam
     return status
 
 
@@ -254,3 +277,14 @@ cdef int finish(Workspace* w, Estimate* fit) noexcept nogil:
     if status == OK and not w.settings.refit and fit.lam > 0:
         status = shrink(w, fit)
     return status
+
+
+cdef int refit_support(Workspace* w, Estimate* fit) noexcept nogil:
+    """Minimise the criterion on the fit's active columns, at its place on the bandwidth grid.
+
+    The correction takes one more step, so this may stop half a standard error short.
+    """
+    visit(w, fit)
+    cdef int status = polish(&w.profile, fit, ROUGH, SMALL_TURN, MAX_STEPS)
+    fit.refitted_square = fit.mean_square
+    return STOPPED if stopped(w.profile.runner) else status

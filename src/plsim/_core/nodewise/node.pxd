@@ -6,6 +6,7 @@ from plsim._core.nodewise.projection cimport Combination, Projection
 cdef struct Node:
     const Projection* design
     bint refit
+    const double* importance    # of each column; may be NULL
     Index column
     bint is_selected
     double* direction
@@ -22,11 +23,13 @@ cdef struct Progress:
     double lam
     double noise            # the residual mean square, relative to the node's
     double product          # residual . node, once finished; zero if the node is fully explained
+    double faint            # see `weigh_faint`
     bint exact              # solved to the full tolerance
     bint converged          # and that tolerance was reached
     bint finished
 
-cdef Node new_node(Arena* arena, const Projection* design, bint refit) noexcept nogil
+cdef Node new_node(Arena* arena, const Projection* design, bint refit,
+                   const double* importance) noexcept nogil
 cdef int begin(Node* node, Index column, double lam, Combination* term,
                Progress* progress) noexcept nogil
 cdef int advance(Node* node, Combination* term, Progress* progress, double* gradient) noexcept nogil

@@ -26,10 +26,11 @@ cdef inline double limit(const Projection* design, Index j, double square) noexc
     return square if square > EXPLAINED * design.squares[j] else 1e300
 
 
-cdef Node new_node(Arena* arena, const Projection* design, bint refit) noexcept nogil:
+cdef Node new_node(Arena* arena, const Projection* design, bint refit,
+                   const double* importance) noexcept nogil:
     cdef Index d = design.d, j
     cdef Node node = Node(
-        design, refit, 0, False, doubles(arena, design.rank), doubles(arena, d),
+        design, refit, importance, 0, False, doubles(arena, design.rank), doubles(arena, d),
         doubles(arena, d), doubles(arena, d), 0, doubles(arena, d), ints(arena, d), Buffer(NULL, 0))
     for j in range(0 if arena.failed else d):
         node.shared_limits[j] = limit(design, j, design.remainders[j])
@@ -192,19 +193,32 @@ cdef inline void solve(Progress* progress, Combination* term, double* gram) noex
     progress.noise = noise
 
 
-cdef inline int conclude(Node* node, Combination* term, double* product) noexcept nogil:
+cdef inline double weigh_faint(const Node* node, const Combination* term, const double* gram,
+                               double lam) noexcept nogil:
+    """The importance of the chosen columns whose own cosine is below sqrt(2) times the level."""
+    cdef Index k
+    cdef double total = 0
+    for k in range(1, term.size):
+        if gram[k] * gram[k] < 2 * lam * lam * gram[0] * gram[k * term.size + k]:
+            total += node.importance[term.columns[k]]
+    return total
+
+
+cdef inline int conclude(Node* node, Combination* term, Progress* progress) noexcept nogil:
     """Reduce the term to its support, refit it if asked, and find its product with the node."""
     cdef Index size = 1, a, k
     for k in range(1, term.size):
         if term.weights[k] != 0:
             term.columns[size], term.weights[size] = term.columns[k], term.weights[k]
             size += 1
-    term.size, product[0] = size, node.square
+    term.size, progress.product = size, node.square
     cdef double* gram
     if size > 1:
         gram = prepare(node.design, node, term)
         if gram == NULL:
             return NO_MEMORY
+        if node.importance:
+            progress.faint = weigh_faint(node, term, gram, progress.lam)
         if node.refit:
             k = factorize(gram + size + 1, size, size - 1, node.picks)
             for a in range(k):
@@ -214,9 +228,9 @@ cdef inline int conclude(Node* node, Combination* term, double* product) noexcep
             solve_lower(gram + size + 1, size, k, term.weights + 1, 1)
             solve_upper(gram + size + 1, size, k, term.weights + 1, 1)
             term.size = k + 1
-        product[0] = dot(term.size, gram, term.weights)
-    if not product[0] > EXPLAINED * node.design.squares[node.column]:
-        product[0] = 0
+        progress.product = dot(term.size, gram, term.weights)
+    if not progress.product > EXPLAINED * node.design.squares[node.column]:
+        progress.product = 0
     return OK
 
 
@@ -232,7 +246,7 @@ cdef cloned check_and_solve(Node* node, Combination* term, Progress* progress, d
         count = find_violators(node, term, progress, gradient)
     progress.finished = count == 0 and (progress.exact or progress.noise < EXPLAINED)
     if progress.finished:
-        status[0] = conclude(node, term, &progress.product)
+        status[0] = conclude(node, term, progress)
         progress.product *= progress.noise >= EXPLAINED
     else:
         status[0] = NO_MEMORY
@@ -258,7 +272,8 @@ cdef int begin(Node* node, Index column, double lam, Combination* term,
     if not resize(term, 1):
         return NO_MEMORY
     term.size, term.columns[0], term.weights[0] = 1, <int> column, 1
-    progress[0] = Progress(lam=lam, noise=1, product=0, exact=True, converged=True, finished=False)
+    progress[0] = Progress(
+        lam=lam, noise=1, product=0, faint=0, exact=True, converged=True, finished=False)
     if not node.design.gram:
         focus(node, column)
         adjust(node, term)

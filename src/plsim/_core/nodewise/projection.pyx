@@ -99,18 +99,20 @@ cdef int combine(const Projection* design, const Combination* terms, Index count
     """Write the n x count residuals, a tile of rows at a time, so `out` may be the matrix."""
     cdef Arena arena = Arena(NULL, False)
     cdef Index rank = design.rank, first, rows, i, k
-    cdef double* tile = doubles(&arena, TILE_ROWS * count)
-    cdef double* selected = doubles(&arena, TILE_ROWS * rank)
+    # A large support makes this a matrix product, which needs more rows to reach full speed.
+    cdef Index tile_rows = TILE_ROWS * (8 if rank > TILE_ROWS else 1)
+    cdef double* tile = doubles(&arena, tile_rows * count)
+    cdef double* selected = doubles(&arena, tile_rows * rank)
     cdef double* adjustments = doubles(&arena, rank * count)
     cdef int status = NO_MEMORY if arena.failed else OK
     for i in range(count if status == OK else 0):
         for k in range(rank):
             adjustments[k * count + i] = terms[i].adjustment[k]
-    for first from 0 <= first < design.n by TILE_ROWS:
+    for first from 0 <= first < design.n by tile_rows:
         status = STOPPED if stopped(runner) else status
         if status != OK:
             break
-        rows = min(TILE_ROWS, design.n - first)
+        rows = min(tile_rows, design.n - first)
         sparse_rows(design.matrix + first * design.d, rows, design.d, terms, count, tile)
         gather(design, first, rows, design.support, rank, selected)
         if rank > 0:

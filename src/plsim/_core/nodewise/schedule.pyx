@@ -70,7 +70,7 @@ cdef void work(void* argument, int rank) noexcept nogil:
     cdef Index block = team.block, total = team.job.count, first = rank * block
     cdef Arena arena = Arena(NULL, False)
     cdef Worker worker = Worker(
-        new_node(&arena, design, team.job.refit), ints(&arena, block),
+        new_node(&arena, design, team.job.refit, team.job.importance), ints(&arena, block),
         <Combination*> take(&arena, block, sizeof(Combination)),
         doubles(&arena, 0 if design.gram else design.n * block), doubles(&arena, design.d * block))
     cdef int status = NO_MEMORY if arena.failed else OK
@@ -90,6 +90,8 @@ cdef int report(const Regressions* job, const Progress* progress) noexcept nogil
     for k in range(job.count):
         job.products[k] = progress[k].product
         all_converged = all_converged and progress[k].converged
+        if job.faint:
+            job.faint[k] = progress[k].faint
         if job.converged:
             job.converged[k] = progress[k].converged
     return OK if all_converged else NOT_CONVERGED

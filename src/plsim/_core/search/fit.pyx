@@ -10,14 +10,15 @@ from libc.math cimport INFINITY
 from plsim._core.base.ordering cimport keep_largest
 from plsim._core.base.runtime cimport (
     NO_MEMORY, OK, STOPPED, Arena, Index, doubles, release, stopped)
-from plsim._core.model.bandwidth cimport bandwidth_score
-from plsim._core.model.problem cimport copy_estimate, default_settings, new_estimate
+from plsim._core.base.simd cimport dot
+from plsim._core.model.problem cimport copy_estimate, default_settings, model_df, new_estimate
 from plsim._core.model.profile cimport evaluate
 from plsim._core.model.rounds cimport finish, fit_linear, rate
 from plsim._core.search.directions cimport (
     MAX_DIRECTIONS, Directions, first_directions, further_directions)
 from plsim._core.search.multistart cimport Starts, add_start, close_starts, keep_best, open_starts
 from plsim._core.search.pilot cimport TALL, Pilot, carry_over, draw_pilot
+from plsim._core.select.criterion cimport AIC, Criterion, score
 
 cdef enum:
     SCREENING_STEP = -1     # on the bandwidth grid
@@ -44,6 +45,14 @@ cdef int fit_pilot(const Problem* problem, const Settings* settings, const Runne
     return status
 
 
+cdef bint differs(const Problem* problem, const Estimate* one,
+                  const Estimate* other) noexcept nogil:
+    """Whether `one` has a direction, which `other` lacks."""
+    cdef Index p = problem.p
+    cdef double square = dot(p, one.coef, one.coef), product = dot(p, one.coef, other.coef)
+    return square > 0 and product * product <= 0.8 * square * dot(p, other.coef, other.coef)
+
+
 cdef int try_first_directions(Starts* starts, const Estimate* linear, Directions* directions,
                               Estimate* best) noexcept nogil:
     cdef Index k
@@ -60,6 +69,7 @@ cdef int try_further_directions(Starts* starts, const Estimate* linear, Directio
     cdef int picks[SCREENED + 1]
     cdef Index k, count = 0, p = starts.problem.p
     cdef Estimate* fit
+    cdef Criterion screening = Criterion(AIC, starts.problem.effective_n, 0, 0)
     cdef int status = further_directions(starts.problem, linear, starts.runner, directions)
     starts.spaces.evaluated = NULL
     for k in range(directions.count):
@@ -68,8 +78,8 @@ cdef int try_further_directions(Starts* starts, const Estimate* linear, Directio
         fit = add_start(starts, linear, directions.rows + k * p)
         fit.grid_step = SCREENING_STEP
         evaluate(&starts.spaces.profile, fit)
-        count = keep_largest(-bandwidth_score(&starts.spaces.profile, fit), k, keys, picks, count,
-                             SCREENED)
+        count = keep_largest(-score(&screening, fit.mean_square, model_df(fit), 0, 0), k, keys,
+                             picks, count, SCREENED)
         starts.count = 0
     # The last is the bend of y itself, which looks poor while X stands in for the link.
     picks[count] = <int> directions.count - 1
@@ -83,8 +93,10 @@ cdef int find_index(Starts* starts, Arena* arena, const double* start, const Est
     """Try ever more starts, until one clearly beats a constant link."""
     cdef const Problem* problem = starts.problem
     cdef Estimate linear = new_estimate(arena, problem.d)
+    cdef Estimate dense = new_estimate(arena, problem.d)
     cdef Directions directions = Directions(doubles(arena, MAX_DIRECTIONS * problem.p), 0)
-    cdef int status = NO_MEMORY if arena.failed else fit_linear(starts.spaces, flat, &linear)
+    cdef int status = (
+        NO_MEMORY if arena.failed else fit_linear(starts.spaces, flat, &linear, &dense))
     best.score = INFINITY
     if status != OK:
         return status
@@ -95,6 +107,8 @@ cdef int find_index(Starts* starts, Arena* arena, const double* start, const Est
         add_start(starts, pilot, pilot.coef)
         if problem.n >= TALL and pilot.score > CLEAR_LINK:
             return keep_best(starts, best)
+    if differs(problem, &dense, &linear):
+        add_start(starts, &dense, dense.coef)
     status = try_first_directions(starts, &linear, &directions, best)
     if status == OK and best.score > flat.score - CLEAR_LINK:
         status = try_further_directions(starts, &linear, &directions, best)
@@ -114,7 +128,7 @@ cdef int search(const Problem* problem, const Settings* settings, const double* 
     if status != OK or arena.failed:
         status = status or NO_MEMORY
     elif problem.p == 0:
-        status = fit_linear(starts.spaces, flat, NULL)
+        status = fit_linear(starts.spaces, flat, NULL, NULL)
         copy_estimate(flat, fit, problem.d)
     else:
         status = find_index(&starts, &arena, start, &pilot, fit, flat)

@@ -5,6 +5,7 @@ from libc.string cimport memcpy
 
 from plsim._core.base.ordering cimport sort_keys
 from plsim._core.base.runtime cimport NO_MEMORY, OK, Index, doubles, ints, take
+from plsim._core.base.simd cimport dot
 from plsim._core.columns.standardize cimport normalize_weights, standardize
 from plsim._core.model.problem cimport new_problem
 from plsim._core.solve.gram cimport EXCLUDED, FORCED
@@ -28,7 +29,9 @@ cdef Index pilot_rows(const Problem* problem, Arena* arena, int* rows) noexcept 
         keys, spare = doubles(arena, 2 * n), ints(arena, n)
         if arena.failed:
             return 0
-        memcpy(keys, problem.y, n * sizeof(double))
+        for i in range(n):  # the row's own values break ties in y, so the rows' order does not
+            row = problem.data + i * problem.d
+            keys[i] = problem.y[i] + 1e-7 * dot(problem.d, row, row)
         sort_keys(n, keys, rows, keys + n, spare)
     i = step // 2
     while i < n:
@@ -50,6 +53,7 @@ cdef int draw_pilot(const Problem* whole, Arena* arena, Pilot* pilot) noexcept n
     cdef double* weights = doubles(arena, n) if whole.weights else NULL
     cdef double* scale = doubles(arena, 2 * d)
     cdef char* roles = <char*> take(arena, d, 1)
+    cdef int* clusters = ints(arena, n) if whole.clusters else NULL
     cdef double y_mean
     cdef bint has_index = False
     pilot.problem.n = 0
@@ -60,6 +64,8 @@ cdef int draw_pilot(const Problem* whole, Arena* arena, Pilot* pilot) noexcept n
         y[i] = whole.y[rows[i]]
         if weights:
             weights[i] = whole.weights[rows[i]]
+        if clusters:
+            clusters[i] = whole.clusters[rows[i]]
     normalize_weights(weights, n if weights else 0)
     cdef int status = (standardize(data, n, d, weights, scale + d, scale)
                        or standardize(y, n, 1, weights, &y_mean, &pilot.y_scale))
@@ -68,6 +74,7 @@ cdef int draw_pilot(const Problem* whole, Arena* arena, Pilot* pilot) noexcept n
         has_index |= j < whole.p and roles[j] != EXCLUDED
     if has_index and pilot.y_scale > 0:
         pilot.problem = new_problem(n, whole.p, d, data, y, weights, scale, roles)
+        pilot.problem.clusters = clusters
     return status
 
 

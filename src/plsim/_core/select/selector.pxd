@@ -1,4 +1,4 @@
-from plsim._core.base.runtime cimport Arena
+from plsim._core.base.runtime cimport Arena, Index
 from plsim._core.select.subset cimport Scorer, Subset
 from plsim._core.solve.descent cimport Penalty
 from plsim._core.solve.gram cimport Gram
@@ -30,3 +30,4 @@ cdef int walk_path(Selector* selector, double patience, PathRecord* record) noex
 cdef int select_by_score(Selector* selector, const char* incumbent, double patience) noexcept nogil
 cdef int select_at(Selector* selector, double lam, bint shrunken) noexcept nogil
 cdef int select_near(Selector* selector, double lam, const double* coef) noexcept nogil
+cdef int fit_all(Selector* selector, Index first, Index last, Subset* subset) noexcept nogil

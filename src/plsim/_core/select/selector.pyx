@@ -66,6 +66,7 @@ cdef int walk_path(Selector* selector, double patience, PathRecord* record) noex
     cdef Subset* trial = &selector.trial
     cdef Subset* best = &selector.best
     cdef Index step
+    cdef bint has_turned, is_full
     cdef int status = tolerate(selector, restart(&selector.ws, selector.scorer.roles))
     cdef double lam = top_level(&selector.ws)
     for step in range(MAX_STEPS):
@@ -95,10 +96,26 @@ cdef int walk_path(Selector* selector, double patience, PathRecord* record) noex
         if step == 0 and entry_level(&selector.ws) == 0:  # nothing is left to penalise
             selector.lam = 0
             break
-        if (trial.score > best.score + patience and trial.size >= best.size + best.size // 2 + 5
-                or lam < LOWEST_LEVEL or trial.size == gram.d - selector.scorer.held_fixed):
+        has_turned = trial.score > best.score + patience and trial.size >= best.size * 3 // 2 + 5
+        is_full = trial.size == selector.ws.reduced.size and entry_level(&selector.ws) == 0
+        if has_turned or is_full or lam < LOWEST_LEVEL:
             break
     return status
+
+
+cdef int fit_all(Selector* selector, Index first, Index last, Subset* subset) noexcept nogil:
+    """Least squares on the best support, and every allowed column from `first` up to `last`."""
+    cdef Index j
+    subset.size = 0
+    for j in range(selector.best.size):
+        if not first <= selector.best.columns[j] < last:
+            subset.columns[subset.size] = selector.best.columns[j]
+            subset.size += 1
+    for j in range(first, last):
+        if selector.scorer.roles[j] != EXCLUDED:
+            subset.columns[subset.size] = <int> j
+            subset.size += 1
+    return refit(&selector.scorer, subset)
 
 
 cdef int select_by_score(Selector* selector, const char* incumbent, double patience) noexcept nogil:
@@ -116,6 +133,11 @@ cdef int select_by_score(Selector* selector, const char* incumbent, double patie
         status = refit(scorer, trial)
     if trial.score < selector.best.score:
         copy_subset(trial, &selector.best)
+    # Many equal terms pay only all together, beyond where the path gives up.
+    if status == OK and scorer.gram.cached == scorer.gram.d <= scorer.cap:
+        status = fit_all(selector, 0, scorer.gram.d, trial)
+        if trial.score < selector.best.score:
+            copy_subset(trial, &selector.best)
     status = status or improve(scorer, &selector.best)
     selector.saturated, selector.converged = selector.best.size >= scorer.cap, True
     return status

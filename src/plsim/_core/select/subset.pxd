@@ -15,7 +15,7 @@ cdef struct Scorer:
     const char* roles
     Criterion criterion
     Index p             # the columns below p belong to the index
-    Index held_fixed        # index columns that are in the model but held fixed
+    Index pivots        # index columns that count as chosen, whatever their role
     Index cap           # the largest support allowed
     Buffer factor
     Buffer projections

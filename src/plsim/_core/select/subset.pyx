@@ -31,7 +31,7 @@ cdef void copy_subset(const Subset* source, Subset* target) noexcept nogil:
 cdef inline void count_parts(const Scorer* scorer, const Subset* subset,
                              Index* parts) noexcept nogil:
     cdef Index k
-    parts[0], parts[1] = scorer.held_fixed, 0
+    parts[0], parts[1] = scorer.pivots, 0
     for k in range(subset.size):
         if scorer.roles[subset.columns[k]] == PENALIZED:
             parts[subset.columns[k] >= scorer.p] += 1

@@ -29,3 +29,4 @@ cdef void residualize(const Smoother* s, const double* matrix, const int* rows, 
 cdef int residualize_transposed(const Smoother* s, double* matrix, Index width) noexcept nogil
 cdef void diagonal(const Smoother* s, double* out) noexcept nogil
 cdef void squared_row_norms(const Smoother* s, double* out) noexcept nogil
+cdef void tilts(const Smoother* s, double* out) noexcept nogil

@@ -379,3 +379,14 @@ cdef void squared_row_norms(const Smoother* s, double* out) noexcept nogil:
     cdef double m[7]
     cdef Squares job = Squares(out)
     sweep(s, &job, m)
+
+
+cdef void tilts(const Smoother* s, double* out) noexcept nogil:
+    """The t for which S_ij = w_j K(u_j - u_i) (S_ii / w_i + t_i (u_j - u_i))."""
+    cdef Index block, begin = 0, j
+    cdef double origin
+    for block in range(s.blocks):
+        origin = s.u[s.windows[begin].hi - 1]
+        for j in range(begin, s.block_ends[block]):
+            out[j] = (s.u[j] - origin - s.windows[j].centre) * s.windows[j].precision
+        begin = s.block_ends[block]

@@ -1,0 +1,35 @@
+"""The method's constants that were set by simulation. The core reads its share on import.
+
+`bench/ablation.py` switches each off in turn, on a design that then fails. Every other number in
+the method is a textbook value, a guard against rounding, or a limit on cost.
+"""
+
+#: The working model frees every column if there are at most this many for each row. An interval
+#: is then at most sqrt(2) times as long as if the truth's support were known.
+ALL_FREE = 1 / 2
+
+#: Failing that, it frees the whole index if that has at most this many columns for each row.
+INDEX_FREE = 1 / 8
+
+#: A term with many weak confounders gives up this share of its variance to adjust for them.
+CROWDED_COST = 0.4
+
+#: A sandwich with this many degrees of freedom is raised halfway to the modelled variance.
+RELIABLE_DF = 15.0
+
+#: alpha's variances are multiplied by 1 + (its mean squared error / VAGUE)^2,
+VAGUE = 0.25
+#: but at most by this, which is also the factor where the noise's weights are estimated.
+MOST_WIDENING = 1.3
+
+#: A slope that exceeds the link's secants by this share is scaled down to them; by less, in part.
+SLOPE_EXCESS = 0.15
+
+#: The test of a constant link allows this much for the search over directions and bandwidths.
+SEARCH_FACTOR = 25.0
+
+#: It clips the link at this many root mean squares, so that a few rows cannot carry it.
+LINK_CLIP = 1.5
+
+#: What a degree of freedom of the link adds to its cross-validated chi-square.
+LINK_DF_PRICE = 1.0

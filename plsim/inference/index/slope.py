@@ -1,0 +1,37 @@
+"""Guards on the link's slope. The information on alpha is sum(eta'^2 z z'), so a slope that is
+too steep, by noise or by bias, makes alpha's intervals too short.
+"""
+
+import numpy as np
+
+from plsim import constants
+from plsim.support.types import Floats
+
+#: The integral of K^2 x^2 over that of K x^2, for the Epanechnikov kernel.
+KERNEL_RATIO = 4 / 7
+
+
+def without_noise(slope: Floats, precision: Floats, noise_size: Floats) -> Floats:
+    """slope / (1 + 2 variance / slope^2): where the slope is mostly noise, it counts for little.
+
+    One variance is what noise adds to the square, and the other what fitting alpha to it adds.
+    """
+    squares = np.square(slope)
+    return slope * squares / (squares + 2 * KERNEL_RATIO * precision * noise_size**2 + 1e-300)
+
+
+def within_secants(
+    slope: Floats, index: Floats, link: Floats, bandwidth: float, information: Floats
+) -> Floats:
+    """Scale the slope down, if the link's own secants are flatter where the information is.
+
+    A local line has the slope of its window's centre of mass, so under a skewed index the sparse
+    tail, whose rows say most about alpha, borrows the slope of the bulk.
+    """
+    low = np.maximum(index - bandwidth / 3, index[0])
+    high = np.minimum(index + bandwidth / 3, index[-1])
+    secants = (np.interp(high, index, link) - np.interp(low, index, link)) / (high - low + 1e-300)
+    weights = information * slope
+    ratio = float(weights @ secants + 1e-300) / float(weights @ slope + 1e-300)
+    excess = min(max(1 - ratio, 0), 0.5)
+    return slope * (1 - excess * min(excess / constants.SLOPE_EXCESS, 1))

@@ -1,0 +1,166 @@
+"""The working model: the largest that the rows afford.
+
+The sparse fit answers "which terms stand out?". Terms that are too weak for it still confound the
+others, so inference frees as many as it can, and leaves only the rest to the nodewise lasso.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from plsim import constants
+from plsim._core import bindings
+from plsim.data.dependence import MAX_LEVERAGE
+from plsim.fitting.options import Options
+from plsim.fitting.solution import Estimate, Solution
+from plsim.fitting.solve import run_core, solve
+from plsim.inference.index.identification import Evidence, link_evidence
+from plsim.inference.linearization import Linearization
+from plsim.inference.working.noise_level import relative_variance
+from plsim.inference.working.omitted import Omitted
+from plsim.inference.working.proxies import Proxies, find_proxies
+from plsim.support.types import Floats, Mask
+
+Z_95 = 1.645
+#: Limits on cost. Proxies are not sought once a constant link has a p-value below the first, and
+#: the index is sought again only if the freed columns leave less than this share of the noise.
+CLEAR_LINK, SEARCH_AGAIN = 1e-8, 0.8
+#: The reweighting ends once a pass turns alpha by less than this many radians.
+SETTLED, MAX_REWEIGHTINGS = 0.01, 10
+
+
+@dataclass(frozen=True)
+class WorkingModel:
+    model: Linearization
+    selected: Solution  # the sparse fit by EBIC that it grew from
+    evidence: Evidence  # for a link, in that fit
+    is_saturated: bool = False  # the selection filled its cap, and some columns are left out
+    proxies: Proxies | None = None
+
+
+def as_fitted(solution: Solution) -> WorkingModel:
+    """The classic correction starts from the sparse fit itself."""
+    model = Linearization(solution)
+    return WorkingModel(model, solution, link_evidence(model))
+
+
+def working_model(solution: Solution, control: bindings.Control) -> WorkingModel:
+    selected, fit = _enlarge(_select_by_ebic(solution, control), control)
+    is_saturated = selected.estimate.saturated and fit.problem.scale[~fit.estimate.active].any()
+    if not solution.problem.p:
+        return replace(as_fitted(fit), is_saturated=bool(is_saturated))
+    linearized = Linearization(selected)
+    evidence, levels = link_evidence(linearized), relative_variance(linearized)
+    if levels is not None and solution.problem.p > 1:
+        fit, levels = _reweighted(fit, levels, control)
+    model = Linearization(_oriented(fit, solution), levels, guarded=True)
+    is_faint = evidence.p_value > CLEAR_LINK and solution.problem.p > 1
+    proxies = find_proxies(selected, control) if is_faint else None
+    return WorkingModel(model, selected, evidence, bool(is_saturated), proxies)
+
+
+def _select_by_ebic(solution: Solution, control: bindings.Control) -> Solution:
+    """Other rules let in noise or leave out signal, and must not decide what is covered."""
+    options = solution.options
+    if options.lam == 0 or (options.lam == Options.lam and options.refit):
+        return solution
+    return solve(solution.problem, replace(options, lam=Options.lam, refit=True), control)
+
+
+def _enlarge(selected: Solution, control: bindings.Control) -> tuple[Solution, Solution]:
+    """The selection, made again if need be, and least squares on all that the rows afford."""
+    problem, usable = selected.problem, _usable(selected)
+    free = usable if selected.options.lam == 0 else _afforded(selected)
+    fit = _refit(selected, free, control)
+    if (usable & ~free).any() and np.count_nonzero(usable) <= _room(selected):
+        model = Linearization(fit)
+        if Omitted(model, model.scores()).density > Z_95:
+            fit = _refit(fit, free := usable, control)
+    if problem.p and _noise_variance(fit) < SEARCH_AGAIN * _noise_variance(selected):
+        selected = _search_again(selected, free, control)
+        fit = _refit(selected, free | selected.estimate.active, control)
+    return selected, fit
+
+
+def _usable(solution: Solution) -> Mask:
+    """The columns that may be freed. A copy of the pivot would free alpha's length."""
+    problem = solution.problem
+    usable = problem.scale > 0
+    usable[problem.aliased[problem.aliased < problem.p]] = False
+    return usable | solution.estimate.active
+
+
+def _room(solution: Solution) -> float:
+    """The most columns that least squares can take, at whatever cost in length."""
+    return MAX_LEVERAGE * solution.problem.n - solution.estimate.link_df
+
+
+def _afforded(solution: Solution) -> Mask:
+    """Every column; or else the selected ones, the whole index, and whole factors and splines."""
+    problem = solution.problem
+    usable, free = _usable(solution), solution.estimate.active.copy()
+    if np.count_nonzero(usable) <= constants.ALL_FREE * problem.effective_size:
+        return usable
+    free[: problem.p] |= problem.p <= constants.INDEX_FREE * problem.effective_size
+    terms = sorted((list(term) for term in problem.names.factors.values()), key=len, reverse=True)
+    are_few = len({j for term in terms for j in term}) <= problem.n / 4
+    for term in terms:
+        is_wanted = are_few or solution.estimate.active[term].any() or len(term) ** 2 > problem.n
+        if is_wanted and np.count_nonzero(free) + np.count_nonzero(~free[term]) <= _room(solution):
+            free[term] = True
+    return free & usable
+
+
+def _refit(solution: Solution, free: Mask, control: bindings.Control) -> Solution:
+    if np.array_equal(free, solution.estimate.active):
+        return solution
+    start = replace(solution.estimate, active=free)
+    refitted = solution.problem.view().refit(solution.options.settings(), start, control)
+    return replace(solution, estimate=Estimate(**refitted))
+
+
+def _reweighted(
+    fit: Solution, levels: Floats, control: bindings.Control
+) -> tuple[Solution, Floats]:
+    """Weighted least squares, in which the noisiest rows cannot steer alpha.
+
+    The weights are a function of the index, so the two are found in turn until alpha stays.
+    """
+    problem, settings = fit.problem, fit.options.settings()
+    for _ in range(MAX_REWEIGHTINGS):
+        weights = (1 if problem.weights is None else problem.weights) / levels
+        bindings.normalize_weights(weights)
+        refitted = replace(problem, weights=weights).view().refit(settings, fit.estimate, control)
+        turn = refitted["coef"][: problem.p] - fit.estimate.coef[: problem.p]
+        fit = replace(fit, estimate=Estimate(**refitted))
+        if (
+            turn @ turn < SETTLED**2
+            or (next_levels := relative_variance(Linearization(fit))) is None
+        ):
+            break
+        levels = next_levels
+    return fit, levels
+
+
+def _noise_variance(solution: Solution) -> float:
+    estimate = solution.estimate
+    return estimate.mean_square / max(solution.problem.n - estimate.model_df, 1)
+
+
+def _search_again(solution: Solution, free: Mask, control: bindings.Control) -> Solution:
+    """The freed linear columns held much of the noise under which the index was sought."""
+    problem, options, roles = solution.problem, solution.options, solution.problem.roles.copy()
+    roles[problem.p :][free[problem.p :]] = bindings.FORCED
+    start = None if options.start is None else solution.coef[: problem.p]
+    return run_core(replace(problem, roles=roles), options, options.settings(), start, -1, control)
+
+
+def _oriented(fit: Solution, sparse: Solution) -> Solution:
+    """By the indices' correlation, since near copies in Z can swap their coefficients."""
+    problem, coef = fit.problem, fit.estimate.coef.copy()
+    ours, theirs = coef[: problem.p], sparse.estimate.coef[: problem.p]
+    indices = problem.data[:, : problem.p] @ np.column_stack([ours, theirs])
+    if indices[:, 0] @ indices[:, 1] >= 0:
+        return fit
+    ours *= -1
+    return replace(fit, estimate=replace(fit.estimate, coef=coef))

@@ -1,0 +1,38 @@
+"""How the variance of the noise changes along the index."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from plsim._core import bindings
+from plsim.inference.linearization import Linearization
+from plsim.support.types import Floats
+
+#: An F statistic below this, two standard errors squared, is put down to chance.
+CHANCE_F = 4
+#: The least size of the noise, as a share of its mean: no row may take all the weight.
+QUIETEST = 0.1
+#: A smaller relative change in the noise's size does not repay the weights.
+NEGLIGIBLE = 0.1
+
+
+def relative_variance(model: Linearization) -> Floats | None:
+    """Each row's variance over the mean one, in the data's order; None if the noise looks even.
+
+    The residuals' sizes are smoothed over the normal scores of the index, and the curve is shrunk
+    towards a constant by the share of its F statistic that chance could explain.
+    """
+    index, n = model.index, model.problem.n
+    sizes = np.abs(model.residual)
+    sizes *= n / (sizes.sum() + 1e-300)
+    scores = ndtri((index.searchsorted(index) + index.searchsorted(index, "right")) / (2 * n))
+    half_width = 2 * (n / 200) ** -0.2
+    curve = np.maximum(bindings.local_linear(scores, sizes, None, half_width, None)[0], QUIETEST)
+    change, rest, df = curve - 1, sizes - curve, 3 / half_width
+    chance = CHANCE_F * df * float(rest @ rest) / n
+    change *= max(1 - chance / (change @ change + 1e-300), 0)
+    if change @ change < NEGLIGIBLE**2 * n or model.estimate.mean_square < 1e-20:
+        return None
+    variance = np.empty(n)
+    variance[model.order] = np.square(1 + change)
+    weights = model.problem.weights
+    return variance / np.average(variance, weights=weights)

@@ -1,0 +1,106 @@
+"""What the data say about the columns that a working model leaves out.
+
+Omitted column k biases estimate j by t_jk t_k / sqrt(n) standard errors, where t_k and t_jk are its
+t statistics in the regressions of y and of column j. Neither need be large for that to matter.
+"""
+
+import math
+
+import numpy as np
+from scipy.special import chdtri
+
+from plsim import constants
+from plsim.inference.linearization import Linearization
+from plsim.inference.variance import orthonormalize
+from plsim.support.types import Floats, Ints, Mask, Singles
+
+#: Quantiles of the normal law.
+Z_90, Z_975 = 1.282, 1.960
+#: The most numbers in a block of single-precision products.
+BLOCK = 1 << 21
+
+
+class Omitted:
+    """Vectors have an entry for every column of the score W, which is zero for fitted columns."""
+
+    def __init__(self, model: Linearization, scores: Floats) -> None:
+        self._df = model.residual_df
+        basis = orthonormalize(scores[:, model.free_columns])[0]
+        residual = model.root_weights * model.residual
+        residual -= basis @ (residual @ basis)
+        size = math.sqrt(residual @ residual) + 1e-150
+        robust = model.dependence.sandwich_diagonal(scores, residual)
+        squares = np.einsum("ij,ij->j", scores, scores)
+        coordinates = basis.T @ scores
+        remainders = squares - np.einsum("ij,ij->j", coordinates, coordinates)
+        is_outside = remainders > 1e-9 * squares + 1e-15
+        self._count = max(int(np.count_nonzero(is_outside)), 1)
+        self._largest_t = math.sqrt(2 * math.log(self._count + 1))  # that chance would give
+        self._precisions = is_outside / np.maximum(remainders, 1e-300)
+        products = residual @ scores
+        explained = products * products * self._precisions
+        noise = robust / (squares + 1e-300) * (len(residual) / self._df) + 1e-300
+        self._excess = float((explained / noise).sum()) - self._count
+        #: t_k^2 + 1: the mean square of the true effect, in standard errors, given its estimate.
+        self.importance = (explained / np.maximum(noise, size**2 / self._df) + 1) * is_outside
+        # The omitted columns, each weighted by its own coefficient: the direction of their bias.
+        signal = scores @ (products * self._precisions) / size
+        signal -= basis @ (signal @ basis)
+        signal -= residual * (signal @ residual / size**2)
+        self._unit_vectors = np.array([signal / (np.linalg.norm(signal) + 1e-150), residual / size])
+        # Its length gives the mean over the columns of their summed squared correlations.
+        self._overlap = max(float(signal @ signal) * self._df / self._count, 1)
+        self._scores = scores.astype(np.float32)
+
+    @property
+    def density(self) -> float:
+        """The z score of sum(t_k^2), against the hypothesis that no omitted column affects y."""
+        return self._excess / math.sqrt(2 * self._count * self._overlap)
+
+    def share(self) -> float:
+        """What the omitted columns explain of the residual variance, plus a standard error."""
+        error = math.sqrt(2 * self._count / self._overlap) / self._df
+        return min(max(self.density + 1, 0) * error, 1)
+
+    def low_level(self) -> float:
+        """The lasso level at which chance takes a set share of a node's variance.
+
+        The columns with |t| above a threshold take m P(chi-square(3) > threshold^2) / n of it.
+        """
+        tail = min(constants.CROWDED_COST * self._df / self._count, 0.8)
+        return math.sqrt(chdtri(3, tail) / self._df)
+
+    def crowded(self, nodes: Ints, residuals: Floats, faint: Floats, is_fitted: Mask) -> Mask:
+        """The nodes that show bias from omitted columns which are each too weak to be chosen.
+
+        Two z scores are joined: of the bias itself, sum(t_jk t_k), and of sum(t_k^2 t_jk^4), where
+        the `faint` columns that were chosen count at the threshold. The few terms that are fitted
+        or look significant are the ones that get reported, so for them less evidence is enough.
+        """
+        norms = np.sqrt(np.einsum("ij,ij->j", residuals, residuals)) + 1e-150
+        bias, own_t = np.abs(self._unit_vectors @ residuals) * (math.sqrt(self._df) / norms)
+        is_notable = is_fitted | (own_t > Z_975)
+        limit = math.sqrt(2) * np.where(is_notable, Z_90, self._largest_t)
+        # By chance t^4 has mean 3 and variance 96.
+        chance = math.sqrt(96 * (self.importance @ self.importance) * self._overlap) + 1e-150
+        total = bias + faint * self._largest_t**4 / chance
+        # The rest of the second sum takes a matrix product, so it is left out where it is hopeless.
+        suspects = np.flatnonzero(is_notable | (total > limit / 2))
+        directions = (residuals[:, suspects] / norms[suspects]).astype(np.float32).T
+        excess = self._fourth_powers(nodes[suspects], directions) - 3 * self.importance.sum()
+        total[suspects] += excess / chance
+        return total > limit
+
+    def _fourth_powers(self, nodes: Ints, directions: Singles) -> Floats:
+        """A t takes its robust variance where that is far larger, as rare values make it."""
+        total, squared = np.zeros(len(nodes)), np.square(directions)
+        step = max(64, BLOCK // max(*directions.shape, 1))
+        for first in range(0, self._scores.shape[1], step):
+            columns = self._scores[:, first : first + step]
+            columns = columns * np.sqrt(self._precisions[first : first + step], dtype=np.float32)
+            squares = np.square(directions @ columns)
+            own = np.flatnonzero((first <= nodes) & (nodes < first + step))
+            squares[own, nodes[own] - first] = 0
+            squares /= np.maximum(squared @ np.square(columns) / 1.5, np.float32(1 / self._df))
+            total += np.square(squares) @ self.importance[first : first + step].astype(np.float32)
+        return total
