@@ -15,7 +15,7 @@ import numpy as np
 from harness import inputs
 
 import plsim
-from plsim.simulation import DESIGNS, Analysis, Design, Figure, Method, Sample, study
+from plsim.simulation import DESIGNS, SCENARIOS, Analysis, Design, Figure, Method, Sample, study
 
 COLUMNS = {
     "coverage_alpha": "covers alpha",
@@ -57,9 +57,9 @@ def classic(penalty: str) -> Method:
     return Quiet({"penalty": penalty, "refit": False}, {"method": "classic", "cov": "constant"})
 
 
-def load(name: str) -> Design | None:
+def load(name: str) -> Callable[[int], Sample] | None:
     if name not in REAL:
-        return DESIGNS[name]
+        return (DESIGNS | SCENARIOS)[name]
     file, n, q = REAL[name]
     try:
         columns = np.hstack(inputs.real(file)[1:])
@@ -77,7 +77,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("designs", nargs="*", help=", ".join([*DESIGNS, *REAL]))
+    parser.add_argument("designs", nargs="*", help=", ".join([*DESIGNS, *REAL, *SCENARIOS]))
     parser.add_argument("--samples", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=-1)
@@ -86,7 +86,7 @@ def main() -> None:
         "--peer-samples", type=int, default=100, help="for hidimstat, which is slow"
     )
     arguments = parser.parse_args()
-    if unknown := set(arguments.designs) - {*DESIGNS, *REAL}:
+    if unknown := set(arguments.designs) - {*DESIGNS, *REAL, *SCENARIOS}:
         parser.error(f"unknown designs: {', '.join(sorted(unknown))}")
 
     methods: dict[str, Callable[[Sample, float], Analysis]] = {"": Quiet()}
@@ -95,7 +95,9 @@ def main() -> None:
         methods[", hidimstat"] = hidimstat
     print("| design | " + " | ".join(COLUMNS.values()) + " |")
     print("|---" * (len(COLUMNS) + 1) + "|")
-    for name in arguments.designs or (COMPARED if arguments.compare else [*DESIGNS, *REAL]):
+    for name in arguments.designs or (
+        COMPARED if arguments.compare else [*DESIGNS, *REAL, *SCENARIOS]
+    ):
         if (design := load(name)) is None:
             continue
         for label, method in methods.items():

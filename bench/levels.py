@@ -1,16 +1,16 @@
 """The level and power of every test, region and band.
 
-python bench/levels.py [--samples 1000] [--jobs -1] [design ...]
+python bench/levels.py [--samples 1000] [--jobs -1] [--scenarios] [design ...]
 """
 
 import argparse
 import warnings
-from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 import plsim
-from plsim.simulation import DESIGNS, Design, Sample
+from plsim.simulation import SCENARIOS, Method, Sample, draw
 from plsim.support.parallel import map_batches
 
 DEFAULT = ["low", "sine", "linear", "square", "toeplitz9", "hetero", "skewed_noise", "clustered"]
@@ -62,18 +62,22 @@ def judge_tests(sample: Sample, result: plsim.Inference, truth: np.ndarray) -> d
 
 
 def judge_link(
-    sample: Sample, fresh: Sample, result: plsim.Inference, sign: float
+    sample: Sample, fresh: Sample, index: np.ndarray, result: plsim.Inference, sign: float
 ) -> dict[str, float]:
     fit = result.fit
     grid = np.linspace(*np.quantile(sample.Z @ sample.alpha, [0.05, 0.95]), 25)
     curve = sample.link(grid)
     pointwise = fit.link_band(sign * grid)
     joint = fit.link_band(sign * grid, simultaneous=True)
-    Z, X, index = fresh.Z[:NEW_ROWS], fresh.X[:NEW_ROWS], fresh.Z @ fresh.alpha
+    rows = np.arange(NEW_ROWS) * (len(fresh.y) // NEW_ROWS)
+    Z, X = fresh.Z[rows], fresh.X.take(rows, axis=0)
     new = fit.predict_interval(Z, X)
     mean = fit.predict_interval(Z, X, kind="mean")
-    true_mean = sample.link(index[:NEW_ROWS]) + X @ sample.beta
+    coded = pd.get_dummies(pd.DataFrame(X), drop_first=True).to_numpy(float)
+    true_mean = sample.link(Z @ sample.alpha) + coded @ sample.beta
     effects = sample.alpha * np.mean(sample.link(index + 1e-4) - sample.link(index - 1e-4)) / 2e-4
+    upper = np.argsort(Z @ sample.alpha)[-NEW_ROWS // 5 :]
+    observed = inside(new.low, fresh.y[rows], new.high)
     marginal = result.marginal_effects()
     low, high = marginal.conf_int().T
     return {
@@ -81,24 +85,28 @@ def judge_link(
         "covers: link, pointwise": inside(pointwise.low, curve, pointwise.high).mean(),
         "covers: link, simultaneous": inside(joint.low, curve, joint.high).all(),
         "covers: mean": inside(mean.low, true_mean, mean.high).mean(),
-        "covers: new observation": inside(new.low, fresh.y[:NEW_ROWS], new.high).mean(),
+        "covers: new observation": observed.mean(),
+        "covers: new observation, top fifth of the index": observed[upper].mean(),
         "covers: marginal effects": inside(low, effects, high)[sample.alpha != 0].mean(),
         "rejects: zero marginal effect": (marginal.p_value[sample.alpha != 0] < 0.05).mean(),
     }
 
 
-def judge(job: tuple[Design, np.ndarray], seed: int) -> dict[str, float]:
-    design, population = job
-    sample = design(seed)
-    # New rows for the intervals, then a large fixed sample that defines the average effects.
-    fresh = replace(design, n=NEW_ROWS)(seed + 10**6)
-    fresh = fresh._replace(Z=np.vstack([fresh.Z, population]))
-    result = plsim.fit(sample.y, sample.Z, sample.X, cluster=sample.cluster, n_jobs=1).infer()
-    sign = np.sign(result.fit.alpha @ sample.alpha)
+def judge(job: tuple[str, np.ndarray], seed: int) -> dict[str, float]:
+    name, population = job
+    sample, fresh = draw(name, seed), draw(name, seed + 10**6)
+    result = Method().infer(sample)
+    sign = np.sign(np.cov(sample.Z @ result.fit.alpha, sample.Z @ sample.alpha)[0, 1])
     truth = np.concatenate([sign * sample.alpha, sample.beta])
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", plsim.ExtrapolationWarning)
-        return judge_tests(sample, result, truth) | judge_link(sample, fresh, result, sign)
+    with warnings.catch_warnings(action="ignore", category=plsim.ExtrapolationWarning):
+        record = judge_link(sample, fresh, population, result, sign)
+    return record if name in SCENARIOS else judge_tests(sample, result, truth) | record
+
+
+def population_index(name: str) -> np.ndarray:
+    """Many values of the index, which define the average effects."""
+    samples = (draw(name, 10**9 + k) for k in range(1 + 40_000 // len(draw(name, 0).y)))
+    return np.concatenate([sample.Z @ sample.alpha for sample in samples])
 
 
 def main() -> None:
@@ -107,21 +115,30 @@ def main() -> None:
     parser.add_argument("--samples", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=-1)
+    parser.add_argument("--scenarios", action="store_true", help="the link's intervals on each")
     arguments = parser.parse_args()
+    if arguments.scenarios:
+        arguments.designs = [name for name in arguments.designs if name in SCENARIOS] or list(
+            SCENARIOS
+        )
     seeds = range(arguments.seed, arguments.seed + arguments.samples)
     rows: dict[str, list[str]] = {}
     for name in arguments.designs:
-        design = DESIGNS[name]
-        population = replace(design, n=40_000, q=12, beta=())(10**9).Z
-        records = list(map_batches(judge, (design, population), seeds, arguments.jobs, name))
+        records = list(map_batches(judge, (name, population_index(name)), seeds, arguments.jobs))
         for key in records[0]:
             values = np.array([record[key] for record in records], float)
             error = values.std(ddof=1) / np.sqrt(len(values))
             rows.setdefault(key, []).append(f"{values.mean():.3f} ({1000 * error:.0f})")
-    print("| | " + " | ".join(f"`{name}`" for name in arguments.designs) + " |")
-    print("|---" * (len(arguments.designs) + 1) + "|")
-    for key in sorted(rows, key=lambda key: key.split(":")[0]):
-        print(f"| {key} | " + " | ".join(rows[key]) + " |")
+    keys = sorted(rows, key=lambda key: key.split(":")[0])
+    keys = [key for key in keys if key.startswith("covers") or not arguments.scenarios]
+    table = [
+        ["", *(f"`{name}`" for name in arguments.designs)],
+        *([key, *rows[key]] for key in keys),
+    ]
+    if arguments.scenarios:
+        table = [list(line) for line in zip(*table, strict=True)]
+    table.insert(1, ["---"] * len(table[0]))
+    print("\n".join("| " + " | ".join(line) + " |" for line in table))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,22 @@
 """Designs with known truth, and coverage studies on them."""
 
-from plsim.simulation.designs import DESIGNS, Design, Sample, draw
+from plsim.simulation.catalogue import draw
+from plsim.simulation.designs import DESIGNS, Design, Sample
+from plsim.simulation.field import SCENARIOS
+from plsim.simulation.generator import random_scenario
 from plsim.simulation.montecarlo import Analysis, Figure, Method, study
+from plsim.simulation.scenarios import Scenario
 
-__all__ = ["DESIGNS", "Analysis", "Design", "Figure", "Method", "Sample", "draw", "study"]
+__all__ = [
+    "DESIGNS",
+    "SCENARIOS",
+    "Analysis",
+    "Design",
+    "Figure",
+    "Method",
+    "Sample",
+    "Scenario",
+    "draw",
+    "random_scenario",
+    "study",
+]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from plsim.support.messages import check_choice
-from plsim.support.types import Floats, Ints
+from plsim.support.types import Floats, Ints, Table
 
 Curve = Callable[[Floats], Floats]
 
@@ -31,6 +31,7 @@ COVARIATES: dict[str, Curve] = {
     "heavy": lambda g: g * np.exp(0.1 * g**2) / 1.47,
     "skewed": lambda g: (np.exp(0.6 * g) - 1.197) / 0.788,
     "bounded": lambda g: np.sqrt(12) * (ndtr(g) - 0.5),
+    "lognormal": lambda g: (np.exp(g) - 1.649) / 2.161,
     "genotype": lambda g: (1.0 * (g > -0.025) + (g > 1.341) - 0.6) / 0.648,
 }
 
@@ -38,20 +39,45 @@ COVARIATES: dict[str, Curve] = {
 NOISES: dict[str, Callable[[np.random.Generator, int], Floats]] = {
     "normal": lambda rng, n: rng.standard_normal(n),
     "heavy": lambda rng, n: rng.standard_t(3, n) / np.sqrt(3),
+    "lognormal": lambda rng, n: (rng.lognormal(size=n) - 1.6487) / 2.161,
     "skewed": lambda rng, n: rng.standard_exponential(n) - 1,
 }
 
 
 class Sample(NamedTuple):
-    """One data set and its truth. alpha has unit length in the units of Z."""
+    """One data set and its truth. alpha has unit length in the units of Z.
+
+    X may be a pandas frame whose last column is a factor; beta then ends with its dummies.
+    """
 
     y: Floats
     Z: Floats
-    X: Floats
+    X: Table
     alpha: Floats
     beta: Floats
     link: Curve
     cluster: Ints | None = None
+
+
+class WeightedSample(Sample):
+    """A sample whose rows have sampling weights."""
+
+    weights: Floats
+
+
+def correlated_normals(
+    rng: np.random.Generator, n: int, d: int, rho: float, structure: str
+) -> Floats:
+    """n rows of d standard normals, with correlation rho ("equi") or rho ** |j - k|."""
+    normals = rng.standard_normal((d, n))
+    if structure == "equi":
+        shared = np.sqrt(rho) * rng.standard_normal(n)
+        normals = np.sqrt(1 - rho) * normals + shared
+    else:
+        normals[1:] *= np.sqrt(1 - rho**2)
+        for j in range(1, d):
+            normals[j] += rho * normals[j - 1]
+    return normals.T
 
 
 @dataclass(frozen=True)
@@ -77,8 +103,8 @@ class Design:
         The first linear column and y both depend on all the others, with weights 1 / j ** 2.
     index_units : tuple of float
         Multiplies the first columns of Z.
-    covariates : {"normal", "heavy", "skewed", "bounded", "genotype"}
-    noise : {"normal", "heavy", "skewed"}
+    covariates : {"normal", "heavy", "skewed", "bounded", "lognormal", "genotype"}
+    noise : {"normal", "heavy", "skewed", "lognormal"}
     dummy_share : float
         If positive, the linear columns are dummies that are 1 in this share of the rows.
     random_support : bool
@@ -160,15 +186,8 @@ class Design:
             rows, columns = (rng.permutation(size) for size in self.columns.shape)
             chosen = self.columns[np.ix_(rows[: self.n], columns[:d])]
             return (chosen - chosen.mean(axis=0)) / chosen.std(axis=0)
-        normals = rng.standard_normal((d, self.n))
-        if self.structure == "equi":
-            shared = np.sqrt(self.rho) * rng.standard_normal(self.n)
-            normals = np.sqrt(1 - self.rho) * normals + shared
-        else:
-            normals[1:] *= np.sqrt(1 - self.rho**2)
-            for j in range(1, d):
-                normals[j] += self.rho * normals[j - 1]
-        return COVARIATES[self.covariates](normals.T)
+        normals = correlated_normals(rng, self.n, d, self.rho, self.structure)
+        return COVARIATES[self.covariates](normals)
 
     def _place(self, values: Floats, width: int, rng: np.random.Generator) -> Floats:
         coef = np.zeros(width)
@@ -218,18 +237,3 @@ DESIGNS = {
     "tall": Design(2000, 10, 40, "cubic"),
     "clustered": Design(200, 10, 400, "sine", cluster_size=5),
 }
-
-
-def draw(design: str | Callable[[int], Sample], seed: int) -> Sample:
-    """Draw one sample.
-
-    Parameters
-    ----------
-    design : str, Design or callable
-        A key of `DESIGNS`, or any function from a seed to a `Sample`.
-    seed : int
-    """
-    if not callable(design):
-        check_choice("design", design, DESIGNS)
-        design = DESIGNS[design]
-    return design(seed)

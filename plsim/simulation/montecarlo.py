@@ -7,8 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plsim.api.fitting import fit
+from plsim.api.inference import Inference
 from plsim.inference.joint.adjustment import adjust
-from plsim.simulation.designs import DESIGNS, Sample, draw
+from plsim.inference.notes import DENSE
+from plsim.simulation.catalogue import draw, look_up
+from plsim.simulation.designs import Sample
 from plsim.support.messages import check_level
 from plsim.support.parallel import map_batches
 from plsim.support.types import Floats
@@ -24,6 +27,10 @@ class Analysis(NamedTuple):
     p_value: Floats
 
 
+class DoubtedAnalysis(Analysis):
+    """An analysis whose notes say that the truth is too dense for its intervals."""
+
+
 @dataclass(frozen=True)
 class Method:
     """plsim itself as a method to study.
@@ -37,10 +44,16 @@ class Method:
     fit_options: Mapping[str, Any] = field(default_factory=dict)
     infer_options: Mapping[str, Any] = field(default_factory=dict)
 
-    def __call__(self, sample: Sample, level: float) -> Analysis:
+    def infer(self, sample: Sample) -> Inference:
+        """The whole result on one sample."""
         options: dict[str, Any] = {"cluster": sample.cluster, "n_jobs": 1, **self.fit_options}
-        result = fit(sample.y, sample.Z, sample.X, **options).infer(**self.infer_options)
-        return Analysis(result.sparse, result.conf_int(level), result.p_value)
+        options.setdefault("weights", getattr(sample, "weights", None))
+        return fit(sample.y, sample.Z, sample.X, **options).infer(**self.infer_options)
+
+    def __call__(self, sample: Sample, level: float) -> Analysis:
+        result = self.infer(sample)
+        kind = DoubtedAnalysis if DENSE in result.notes else Analysis
+        return kind(result.sparse, result.conf_int(level), result.p_value)
 
 
 class Figure(NamedTuple):
@@ -65,7 +78,7 @@ def study(
     Parameters
     ----------
     design : str, Design or callable
-        A key of `DESIGNS`, or any function from a seed to a `Sample`.
+        A key of `DESIGNS` or `SCENARIOS`, or any function from a seed to a `Sample`.
     samples : int
     method : Method or callable, optional
         By default `plsim.fit(...).infer()`.
@@ -82,14 +95,15 @@ def study(
         "coverage_alpha", "coverage_beta" (non-zero entries) and "coverage_zeros"; "coverage_worst",
         of a single coefficient; "length_alpha", "length_beta" and "length_zeros", the median over
         samples of the group's mean length; "familywise_error" and "power", after Holm's adjustment
-        at 1 - level; "index_found" (cosine above 0.95 on standardised columns); "unidentified".
+        at 1 - level; "index_found" (cosine above 0.95 on standardised columns); "unidentified";
+        "called_dense", by a note.
         alpha is compared up to its sign. In a treatment design, beta is the treatment alone.
     """
     check_level(level)
     if samples < 2:
         raise ValueError(f"a study needs at least 2 samples; got {samples}")
     draw(design, seed)  # a faulty design fails here, not inside a worker
-    job = (DESIGNS[design] if isinstance(design, str) else design, method or Method(), level)
+    job = (look_up(design), method or Method(), level)
     label = "Simulating" if progress else None
     records, hits = [], np.zeros(1)
     for record, covered in map_batches(_judge, job, range(seed, seed + samples), n_jobs, label):
@@ -108,11 +122,12 @@ def study(
 def _judge(job: Any, seed: int) -> tuple[dict[str, float], Floats]:
     design, method, level = job
     sample = design(seed)
-    sparse, limits, p_value = method(sample, level)
+    sparse, limits, p_value = analysis = method(sample, level)
     p, spread = len(sample.alpha), np.var(sample.Z, axis=0)
+    is_mirrored = np.cov(sample.Z @ sparse[:p], sample.Z @ sample.alpha)[0, 1] < 0
     cosine = (spread * sparse[:p]) @ sample.alpha
     cosine /= np.sqrt((spread @ sparse[:p] ** 2) * (spread @ sample.alpha**2))
-    truth = np.concatenate([-sample.alpha if cosine < 0 else sample.alpha, sample.beta])
+    truth = np.concatenate([-sample.alpha if is_mirrored else sample.alpha, sample.beta])
     reported, position = ~np.isnan(p_value), np.arange(len(truth))
     covered = np.where(reported, (limits[:, 0] <= truth) & (truth <= limits[:, 1]), np.nan)
     is_treatment = getattr(design, "treatment", False)
@@ -136,6 +151,7 @@ def _judge(job: Any, seed: int) -> tuple[dict[str, float], Floats]:
     record["power"] = average(rejected, (groups["alpha"] | groups["beta"]) & ~is_null)
     record["index_found"] = average(np.full(len(truth), abs(cosine) > FOUND_COSINE), position < p)
     record["unidentified"] = float(np.floor(average(p_value == 1, position < p)))
+    record["called_dense"] = float(isinstance(analysis, DoubtedAnalysis))
     return record, covered
 
 

@@ -1,0 +1,137 @@
+"""Data as users have them: dense truths, uneven noise, factors, confounders, weights, clusters."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import ndtri
+
+from plsim.simulation.designs import (
+    COVARIATES,
+    NOISES,
+    Curve,
+    Sample,
+    WeightedSample,
+    correlated_normals,
+)
+from plsim.support import extras
+from plsim.support.types import Floats, Ints, Table
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    """A recipe for samples, with every coefficient given.
+
+    Parameters
+    ----------
+    n : int
+    link : callable
+    alpha, beta : array
+        One entry for each column. alpha is normalised.
+    rho, structure, covariates, noise, sigma
+        As in `Design`.
+    linear_rho : float, optional
+        If given, X is independent of Z, and its columns all have this correlation.
+    allele_shares : (float, float), optional
+        The linear columns count alleles, whose frequencies run over this range.
+    spread : callable, optional
+        The noise's standard deviation is sigma times this function of the index and of X.
+    confounding : array, optional
+        The first linear column, a treatment, adds the others with these weights.
+    proxy : callable, optional
+        The first linear column is this function of the index, plus half of its own noise.
+    factor : array
+        The effects of a factor's levels, which take turns down the rows.
+    factor_pull : float
+        The first linear column adds this multiple of its row's factor effect.
+    clusters : int
+        Their number. Columns of X and the noise have a part that each cluster shares. With as many
+        clusters as levels, the factor's levels are the clusters, and nothing else is shared.
+    own_share : float
+        The share of a linear column's variance that is not its cluster's.
+    unevenness : float
+        The standard deviation of the clusters' log sizes.
+    weight_spread : float
+        The standard deviation of the log sampling weights.
+    treatment : bool
+        A study judges the first linear column alone among the non-zero ones.
+    """
+
+    n: int
+    link: Curve
+    alpha: Floats
+    beta: Floats
+    rho: float = 0.5
+    structure: str = "toeplitz"
+    covariates: str = "normal"
+    noise: str = "normal"
+    sigma: float = 1
+    linear_rho: float | None = None
+    allele_shares: tuple[float, float] | None = None
+    spread: Callable[[Floats, Floats], Floats] | None = None
+    confounding: Floats | None = None
+    proxy: Curve | None = None
+    factor: Floats = field(default_factory=lambda: np.zeros(0))
+    factor_pull: float = 0
+    clusters: int = 0
+    own_share: float = 0.5
+    unevenness: float = 0
+    weight_spread: float = 0
+    treatment: bool = False
+
+    def __call__(self, seed: int) -> Sample:
+        """Draw one sample."""
+        rng, alpha = np.random.default_rng(seed), self.alpha / np.linalg.norm(self.alpha)
+        Z, X = self._columns(rng)
+        index, noise = Z @ alpha, NOISES[self.noise](rng, self.n)
+        cluster: Ints | None = None
+        level = np.arange(self.n) % max(len(self.factor), 1)
+        effect = self.factor[level] - self.factor[0] if len(self.factor) else 0
+        if self.clusters == len(self.factor) > 0:
+            cluster = level
+        elif self.clusters:
+            cluster = self._assign_clusters(rng)
+            shared = rng.standard_normal((self.clusters, X.shape[1]))[cluster]
+            X = np.sqrt(self.own_share) * X + np.sqrt(1 - self.own_share) * shared
+            noise = (noise + NOISES[self.noise](rng, self.clusters)[cluster]) / np.sqrt(2)
+        if self.proxy is not None:
+            X[:, 0] = self.proxy(index) + X[:, 0] / 2
+        if self.confounding is not None:
+            X[:, 0] += X[:, 1:] @ self.confounding
+        if self.factor_pull:
+            X[:, 0] += self.factor_pull * effect
+        if self.spread is not None:
+            noise *= self.spread(index, X)
+        y = self.link(index) + X @ self.beta + effect + self.sigma * noise
+        beta = np.concatenate([self.beta, self.factor[1:] - self.factor[:1]])
+        sample = Sample(y, Z, self._with_factor(X, level), alpha, beta, self.link, cluster)
+        if not self.weight_spread:
+            return sample
+        weighted = WeightedSample(*sample)
+        weighted.weights = np.exp(self.weight_spread * rng.standard_normal(self.n))
+        return weighted
+
+    def _columns(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        p, q, law = len(self.alpha), len(self.beta), COVARIATES[self.covariates]
+        together = q if self.linear_rho is None else 0
+        both = law(correlated_normals(rng, self.n, p + together, self.rho, self.structure))
+        if self.allele_shares is not None:
+            X = rng.binomial(2, rng.uniform(*self.allele_shares, q), (self.n, q)).astype(float)
+        elif self.linear_rho is not None:
+            X = correlated_normals(rng, self.n, q, self.linear_rho, "equi")
+        else:
+            X = both[:, p:]
+        return both[:, :p].copy(), X.copy()
+
+    def _assign_clusters(self, rng: np.random.Generator) -> Ints:
+        """Every cluster has a row. Their expected sizes are the same in every sample."""
+        sizes = np.exp(self.unevenness * ndtri((np.arange(self.clusters) + 0.5) / self.clusters))
+        rest = rng.choice(self.clusters, self.n - self.clusters, p=sizes / sizes.sum())
+        return np.concatenate([np.arange(self.clusters), rest])
+
+    def _with_factor(self, X: Floats, level: Ints) -> Table:
+        if not len(self.factor):
+            return X
+        pandas = extras.load("pandas")
+        frame = pandas.DataFrame(X, columns=[f"x{j}" for j in range(X.shape[1])])
+        return frame.assign(group=pandas.Categorical(level))
