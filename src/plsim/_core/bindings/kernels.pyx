@@ -43,9 +43,10 @@ def solve_path(array, const double[::1] response not None, int kind, double l1_r
     cdef bint by_column = not array.flags.c_contiguous
     cdef const double[:, ::1] matrix = array.T if by_column else array
     insist(0 < array.shape[0] == response.shape[0] and array.shape[1] > 0)
-    cdef const char[::1] roles = np.full(array.shape[1], PENALIZED, np.int8)
+    cdef const signed char[::1] roles = np.full(array.shape[1], PENALIZED, np.int8)
     cdef path.LeastSquares data = path.LeastSquares(
-        corner(matrix), by_column, address(response), array.shape[0], array.shape[1], &roles[0])
+        corner(matrix), by_column, address(response), array.shape[0], array.shape[1],
+        <const char*> &roles[0])
     coef = np.empty((lams.shape[0], data.d))
     cdef double* out = corner(coef)
     cdef int status

@@ -49,13 +49,14 @@ cdef class ProblemView:
 
     def __init__(self, const double[:, ::1] data not None, const double[::1] y not None,
                  const double[::1] weights, const double[::1] scale not None,
-                 const char[::1] roles not None, Index p):
+                 const signed char[::1] roles not None, Index p):
         cdef Index n = data.shape[0], d = data.shape[1]
         insist(1 < n == y.shape[0] and (weights is None or weights.shape[0] == n))
         insist(0 <= p <= d == scale.shape[0] == roles.shape[0] and d > 0)
         self.arrays = (data, y, weights, scale, roles)
         self.problem = new_problem(
-            n, p, d, corner(data), address(y), address(weights), address(scale), &roles[0])
+            n, p, d, corner(data), address(y), address(weights), address(scale),
+            <const char*> &roles[0])
 
     cdef Estimate read_estimate(self, Arena* arena, estimate) except *:
         cdef const double[::1] coef = estimate.coef
