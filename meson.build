@@ -28,8 +28,17 @@ if checked
   c_args += link_args + ['-fno-sanitize-recover=undefined', '-fno-omit-frame-pointer', '-g', '-O1']
 endif
 
+# From 1.18, SciPy names the integer of its BLAS, which may have 64 bits. Before, it is int.
+configure_file(output: 'blas_types.pxd', capture: true, command: [py, '-c', '''
+import importlib.util, pathlib
+pxd = pathlib.Path(importlib.util.find_spec("scipy").origin).parent / "linalg/cython_blas.pxd"
+named = "blas_int" in pxd.read_text()
+print("from scipy.linalg.cython_blas cimport blas_int" if named else "ctypedef int blas_int")
+'''])
+
 cython_args = [
   '-3', '-I', meson.current_source_dir() / 'src', '-I', meson.current_source_dir(),
+  '-I', meson.current_build_dir(),
   '-X', 'boundscheck=@0@,initializedcheck=@0@'.format(checked ? 'True' : 'False'),
   '-X', 'wraparound=False,cdivision=True,cpow=True,auto_pickle=False',
 ]

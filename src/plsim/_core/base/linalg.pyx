@@ -1,5 +1,6 @@
 """Dense linear algebra on row-major matrices, and the only calls to BLAS and LAPACK."""
 
+from blas_types cimport blas_int  # written by meson.build
 from libc.math cimport sqrt
 from scipy.linalg.cython_blas cimport dgemm, dgemv, dsyrk, dtrsm
 from scipy.linalg.cython_lapack cimport dsygv
@@ -19,8 +20,8 @@ cdef void matmul(bint flip_a, bint flip_b, Index rows, Index columns, Index inne
                  const double* a, Index lda, const double* b, Index ldb, double keep,
                  double* out, Index ldo) noexcept nogil:
     """out = factor * A B + keep * out, where a flip transposes the stored matrix."""
-    cdef int m = <int> columns, n = <int> rows, k = <int> inner, one = 1
-    cdef int ia = <int> lda, ib = <int> ldb, io = <int> ldo
+    cdef blas_int m = <blas_int> columns, n = <blas_int> rows, k = <blas_int> inner, one = 1
+    cdef blas_int ia = <blas_int> lda, ib = <blas_int> ldb, io = <blas_int> ldo
     cdef char ta = b"T" if flip_a else b"N"
     cdef char tb = b"T" if flip_b else b"N"
     if rows == 0 or columns == 0:
@@ -44,17 +45,17 @@ cdef struct CrossJob:
 
 cdef void cross_tiles(void* argument, int worker) noexcept nogil:
     cdef CrossJob* job = <CrossJob*> argument
-    cdef int d = <int> job.d, width, height
+    cdef blas_int d = <blas_int> job.d, width, height
     cdef Index first = worker * TILE, row, i, j
     cdef double one = 1, keep
     cdef const double* block
     while first < d:
-        width = <int> min(TILE, d - first)
+        width = <blas_int> min(TILE, d - first)
         row = 0
         while row < job.n:
             if stopped(job.runner):
                 return
-            height = <int> min(ROWS_PER_CALL, job.n - row)
+            height = <blas_int> min(ROWS_PER_CALL, job.n - row)
             keep = row > 0
             block = job.matrix + row * d
             dsyrk("U", "N", &width, &height, &one, <double*> block + first, &d, &keep,
@@ -82,7 +83,7 @@ cdef void cross_products(const double* matrix, Index n, Index d, double* out,
 cdef bint eigenvectors(Index size, double* matrix, double* metric, double* values) noexcept nogil:
     """Solve matrix x = value * metric x. The rows of matrix become the x, values ascending."""
     cdef double work[8 * MAX_EIGEN]
-    cdef int kind = 1, n = <int> size, length = 8 * MAX_EIGEN, info
+    cdef blas_int kind = 1, n = <blas_int> size, length = 8 * MAX_EIGEN, info
     dsygv(&kind, "V", "U", &n, matrix, &n, metric, &n, values, work, &length, &info)
     return info == 0
 
@@ -116,7 +117,7 @@ cdef Index factorize(double* matrix, Index ld, Index size, int* kept) noexcept n
 cdef cloned substitute(const double* factor, Index ld, Index size, double* rows, Index width,
                        bint upper) noexcept nogil:
     cdef Index i, k
-    cdef int m = <int> width, n = <int> size, lead = <int> ld
+    cdef blas_int m = <blas_int> width, n = <blas_int> size, lead = <blas_int> ld
     cdef double one = 1
     cdef char flip = b"T" if upper else b"N"
     if width == 1 and upper:
