@@ -30,6 +30,7 @@ cdef extern from "plsim.h":
         PLSIM_AIC
 
     struct plsim_options:
+        size_t size
         int penalty
         int criterion
         int refit
@@ -43,17 +44,17 @@ cdef extern from "plsim.h":
         const int* stop
 
     struct plsim_fit_info:
+        size_t size
         double lam
         double bandwidth
         double link_df
         double mean_square
         int saturated
 
-# Cython looks this name up when a downstream module is imported, so a module that was built for
-# another version fails with an ImportError that quotes it. The number is PLSIM_API_VERSION.
-cdef int api_version_1_so_rebuild_against_the_installed_plsim
+# Cython looks these names up when a downstream module is imported, so with too old a plsim the
+# ImportError quotes one. Each PLSIM_API_VERSION adds its name, and keeps the earlier ones.
+cdef int api_version_2_so_upgrade_plsim_or_rebuild_against_it
 
-cdef void default_options(plsim_options* options) noexcept nogil
 cdef const char* status_message(int status) noexcept nogil
 cdef int local_linear(ptrdiff_t n, const double* u, const double* v, const double* weights,
                       double bandwidth, ptrdiff_t m, const double* at, double* level,
@@ -64,6 +65,25 @@ cdef int penalized_path(ptrdiff_t n, ptrdiff_t d, const double* X, const double*
 cdef int nodewise_lasso(ptrdiff_t n, ptrdiff_t d, const double* X, ptrdiff_t count,
                         const ptrdiff_t* nodes, double lam, const plsim_options* options,
                         double* residuals, double* products) noexcept nogil
-cdef int fit(ptrdiff_t n, ptrdiff_t p, ptrdiff_t q, const double* y, const double* Z,
-             const double* X, const double* weights, const plsim_options* options, double* alpha,
-             double* beta, double* residuals, plsim_fit_info* info) noexcept nogil
+
+# Private. These read each struct's size, which the inline functions below fill in: they are
+# compiled into the calling module, and so know the size that it was built with.
+cdef void _default_options(plsim_options* options) noexcept nogil
+cdef int _fit(ptrdiff_t n, ptrdiff_t p, ptrdiff_t q, const double* y, const double* Z,
+              const double* X, const double* weights, const plsim_options* options, double* alpha,
+              double* beta, double* residuals, plsim_fit_info* info) noexcept nogil
+
+
+cdef inline void default_options(plsim_options* options) noexcept nogil:
+    if options:
+        options.size = sizeof(plsim_options)
+    _default_options(options)
+
+
+cdef inline int fit(ptrdiff_t n, ptrdiff_t p, ptrdiff_t q, const double* y, const double* Z,
+                    const double* X, const double* weights, const plsim_options* options,
+                    double* alpha, double* beta, double* residuals,
+                    plsim_fit_info* info) noexcept nogil:
+    if info:
+        info.size = sizeof(plsim_fit_info)
+    return _fit(n, p, q, y, Z, X, weights, options, alpha, beta, residuals, info)

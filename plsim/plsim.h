@@ -11,8 +11,9 @@
 
 #include <stddef.h>
 
-/* Raised by any change to a struct, a signature or the meaning of a constant. */
-#define PLSIM_API_VERSION 1
+/* The API only grows: each addition goes at the end of its struct or enum, and raises this number.
+ * A module runs with the version that it was built for, and with every later one. */
+#define PLSIM_API_VERSION 2
 #define PLSIM_CAPSULE_NAME "plsim.cython_api.capsule"
 
 #ifdef __cplusplus
@@ -41,12 +42,13 @@ enum { PLSIM_EBIC = 0, PLSIM_BIC = 1, PLSIM_AIC = 2 };
 
 /* Start from default_options. A NULL in place of the options means the defaults. */
 struct plsim_options {
+    size_t size;                      /* set by default_options; fields beyond it take defaults */
     int penalty;                      /* PLSIM_SCAD */
     int criterion;                    /* PLSIM_EBIC */
     int refit;                        /* 1: refit the selected columns without the penalty */
     double l1_ratio;                  /* 0.5: the lasso's share of the elastic net */
     double lam;                       /* -1: chosen by the criterion */
-    double bandwidth;                 /* 0: chosen by corrected AIC; else in units of Z alpha */
+    double bandwidth;                 /* 0: chosen from the data; else in units of Z alpha */
     double tolerance;                 /* 1e-7: of the path, relative to the size of y */
     ptrdiff_t anchor;                 /* -1: alpha's first non-zero entry is positive */
     const double *start;              /* NULL, or the p entries of the direction to start from */
@@ -54,7 +56,9 @@ struct plsim_options {
     const volatile int *stop;         /* NULL, or a flag that another thread may set */
 };
 
+/* An output, which need not be initialised. */
 struct plsim_fit_info {
+    size_t size;        /* set by fit, which writes nothing beyond it */
     double lam;         /* for standardised y and columns */
     double bandwidth;   /* in units of Z alpha; infinite if p is 0 */
     double link_df;     /* the trace of the smoother */
@@ -98,22 +102,51 @@ struct plsim_api {
 };
 
 #ifdef Py_PYTHON_H
+/* Private. The installed functions read each struct's size, which only code that is compiled into
+ * the calling module knows. So the module gets a table of its own, whose entries fill it in. */
+static inline const struct plsim_api **plsim_installed_(void) {
+    static const struct plsim_api *installed;
+    return &installed;
+}
+
+static inline void plsim_default_options_(struct plsim_options *options) {
+    if (options != NULL) options->size = sizeof *options;
+    (*plsim_installed_())->default_options(options);
+}
+
+static inline int plsim_fit_(ptrdiff_t n, ptrdiff_t p, ptrdiff_t q, const double *y,
+                             const double *Z, const double *X, const double *weights,
+                             const struct plsim_options *options, double *alpha, double *beta,
+                             double *residuals, struct plsim_fit_info *info) {
+    if (info != NULL) info->size = sizeof *info;
+    return (*plsim_installed_())
+        ->fit(n, p, q, y, Z, X, weights, options, alpha, beta, residuals, info);
+}
+
 /* The table of functions, valid until the interpreter exits; or NULL with an exception set. */
 static inline const struct plsim_api *plsim_import(void) {
+    static struct plsim_api table;
     const struct plsim_api *api;
     /* PyCapsule_Import does not import submodules, and hides why an import failed. */
     PyObject *module = PyImport_ImportModule("plsim.cython_api");
     if (module == NULL) return NULL;
     Py_DECREF(module);
     api = (const struct plsim_api *)PyCapsule_Import(PLSIM_CAPSULE_NAME, 0);
-    if (api != NULL && api->version != PLSIM_API_VERSION) {
+    if (api == NULL) return NULL;
+    if (api->version < PLSIM_API_VERSION) {
         PyErr_Format(PyExc_ImportError,
                      "this module was built for version %d of plsim's C API, but the installed "
-                     "plsim has version %d; rebuild the module against the installed plsim",
+                     "plsim has version %d; upgrade plsim, or rebuild the module against it",
                      PLSIM_API_VERSION, api->version);
         return NULL;
     }
-    return api;
+    if (*plsim_installed_() == NULL) { /* only once, since other threads may be using the table */
+        table = *api;
+        table.default_options = plsim_default_options_;
+        table.fit = plsim_fit_;
+        *plsim_installed_() = api;
+    }
+    return &table;
 }
 #endif
 

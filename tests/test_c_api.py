@@ -1,4 +1,7 @@
-"""The C API, called through its capsule with ctypes, as a C extension would call it."""
+"""The C API, called through its capsule with ctypes, as a C extension would call it.
+
+The structs below are those of version 2, and stand for a module that is never rebuilt: keep them.
+"""
 
 import ctypes as c
 import re
@@ -28,6 +31,7 @@ def function(signature):
 
 class Options(c.Structure):
     _fields_ = (
+        ("size", c.c_size_t),
         *fields(INT, "penalty criterion refit"),
         *fields(DOUBLE, "l1_ratio lam bandwidth tolerance"),
         ("anchor", SIZE),
@@ -36,7 +40,11 @@ class Options(c.Structure):
 
 
 class Info(c.Structure):
-    _fields_ = (*fields(DOUBLE, "lam bandwidth link_df mean_square"), ("saturated", INT))
+    _fields_ = (
+        ("size", c.c_size_t),
+        *fields(DOUBLE, "lam bandwidth link_df mean_square"),
+        ("saturated", INT),
+    )
 
 
 class Table(c.Structure):
@@ -71,7 +79,7 @@ def raw(value):
 
 
 def options(**changes):
-    out = Options()
+    out = Options(c.sizeof(Options))
     API.default_options(raw(out))
     out.arrays = changes
     for name, value in changes.items():
@@ -93,7 +101,7 @@ def valid_arguments(name):
         "nodewise_lasso": dict(n=N, d=Q, X=X, count=Q, nodes=None, lam=0.2, options=None)
         | dict(residuals=empty((N, Q)), products=empty(Q)),
         "fit": dict(n=N, p=P, q=Q, y=Y, Z=Z, X=X, weights=None, options=None)
-        | dict(alpha=empty(P), beta=empty(Q), residuals=empty(N), info=Info()),
+        | dict(alpha=empty(P), beta=empty(Q), residuals=empty(N), info=Info(c.sizeof(Info))),
     }[name]
 
 
@@ -112,9 +120,29 @@ def spoiled(array, value=np.nan):
 def test_header_pxd_and_capsule_agree():
     pxd = Path(plsim.get_include(), "cython_api.pxd").read_text()
     assert f"#define PLSIM_API_VERSION {API.version}\n" in HEADER
-    assert f"cdef int api_version_{API.version}_" in pxd
+    markers = re.findall(r"^cdef int api_version_(\d+)_", pxd, re.MULTILINE)
+    assert list(map(int, markers)) == list(range(2, API.version + 1))
     assert set(re.findall(r"PLSIM_(\w+)", pxd)) == {*ENUMS, "API_VERSION"}
     assert not re.search(r"^\s*(from .*)?(cimport|ctypedef)", pxd, re.MULTILINE)
+
+
+def shortened(kind, first_lacking):
+    """A struct that ends before a field, with bytes beyond it that no call may use or change."""
+    out = kind.from_buffer_copy(b"\xff" * c.sizeof(kind))
+    out.size = getattr(kind, first_lacking).offset
+    return out
+
+
+def test_fields_that_a_caller_lacks_take_defaults_and_are_not_written():
+    chosen, info = shortened(Options, "bandwidth"), shortened(Info, "link_df")
+    API.default_options(raw(chosen))
+    chosen.lam = 0.05
+    out, expected = call("fit", options=chosen, info=info), call("fit", options=options(lam=0.05))
+    assert_array_equal(out["beta"], expected["beta"])
+    assert (info.lam, info.bandwidth) == (0.05, expected["info"].bandwidth)
+    assert (chosen.size, info.size) == (Options.bandwidth.offset, Info.link_df.offset)
+    for struct in (chosen, info):
+        assert set(bytes(struct)[struct.size :]) == {0xFF}
 
 
 def test_every_status_has_its_own_message():
@@ -244,6 +272,7 @@ def test_bad_weights(name):
 @pytest.mark.parametrize(
     ("option", "values"),
     [
+        ("size", [0, 2**20]),
         ("penalty", [-1, 4]),
         ("criterion", [-1, 3]),
         ("l1_ratio", [0, 1.1, np.nan]),

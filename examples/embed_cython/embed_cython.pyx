@@ -51,14 +51,20 @@ def nodewise_residuals(const double[:, ::1] X, double lam):
     return np.asarray(residuals)
 
 
-def fit(const double[::1] y, const double[:, ::1] Z, const double[:, ::1] X):
-    """alpha and beta, with automatic tuning."""
+def fit_with_tuning(const double[::1] y, const double[:, ::1] Z, const double[:, ::1] X):
+    """alpha and beta, and the penalty level and bandwidth that were chosen."""
     cdef Py_ssize_t n = y.shape[0], p = Z.shape[1], q = X.shape[1]
     cdef double[::1] alpha = np.empty(p), beta = np.empty(q)
+    cdef core.plsim_fit_info info
     cdef int status = core.PLSIM_BAD_SIZE
     if Z.shape[0] == X.shape[0] == n:
         with nogil:
             status = core.fit(n, p, q, &y[0], &Z[0, 0], &X[0, 0], NULL, NULL, &alpha[0], &beta[0],
-                              NULL, NULL)
+                              NULL, &info)
     check(status)
-    return np.asarray(alpha), np.asarray(beta)
+    return np.asarray(alpha), np.asarray(beta), info.lam, info.bandwidth
+
+
+def fit(y, Z, X):
+    """alpha and beta alone."""
+    return fit_with_tuning(y, Z, X)[:2]

@@ -13,7 +13,8 @@ from plsim._core.model.problem cimport Settings, default_settings
 from plsim._core.solve.descent cimport Penalty
 from plsim._core.solve.gram cimport FORCED
 from plsim._embed.arguments cimport (
-    check_options, check_pointer, check_shape, check_values, copy_weights, require, role)
+    check_options, check_pointer, check_shape, check_values, copy_shared_fields, copy_weights,
+    require, role)
 from plsim._embed.whole_fit cimport Job, check_problem, copy_data, report, solve
 
 cdef extern from "plsim.h":
@@ -35,19 +36,27 @@ cdef extern from "plsim.h":
                    plsim_fit_info*) noexcept nogil
 
 
-cdef void default_options(plsim_options* options) noexcept nogil:
+cdef plsim_options defaults() noexcept nogil:
     cdef Settings settings = default_settings()
+    return plsim_options(
+        size=sizeof(plsim_options),
+        penalty=settings.penalty.kind, criterion=settings.criterion, refit=settings.refit,
+        l1_ratio=settings.penalty.l1_ratio, lam=settings.lam, bandwidth=settings.bandwidth,
+        tolerance=path.default_tolerance(), anchor=-1, start=NULL, unpenalized=NULL, stop=NULL)
+
+
+cdef void _default_options(plsim_options* options) noexcept nogil:
+    cdef plsim_options whole = defaults()
     if options:
-        options[0] = plsim_options(
-            penalty=settings.penalty.kind, criterion=settings.criterion, refit=settings.refit,
-            l1_ratio=settings.penalty.l1_ratio, lam=settings.lam, bandwidth=settings.bandwidth,
-            tolerance=path.default_tolerance(), anchor=-1, start=NULL, unpenalized=NULL, stop=NULL)
+        copy_shared_fields(options, &whole)
 
 
 cdef int read_options(const plsim_options* given, plsim_options* options) noexcept nogil:
-    default_options(options)
+    options[0] = defaults()
     if given:
-        options[0] = given[0]
+        if not sizeof(size_t) < given.size <= sizeof(plsim_options):
+            return PLSIM_BAD_OPTION
+        copy_shared_fields(options, given)
     return check_options(options)
 
 
@@ -165,9 +174,9 @@ cdef int nodewise_lasso(ptrdiff_t n, ptrdiff_t d, const double* X, ptrdiff_t cou
     return status
 
 
-cdef int fit(ptrdiff_t n, ptrdiff_t p, ptrdiff_t q, const double* y, const double* Z,
-             const double* X, const double* weights, const plsim_options* options, double* alpha,
-             double* beta, double* residuals, plsim_fit_info* info) noexcept nogil:
+cdef int _fit(ptrdiff_t n, ptrdiff_t p, ptrdiff_t q, const double* y, const double* Z,
+              const double* X, const double* weights, const plsim_options* options, double* alpha,
+              double* beta, double* residuals, plsim_fit_info* info) noexcept nogil:
     cdef plsim_options chosen
     cdef int status = (
         require(0 <= p <= INT_MAX and 0 <= q <= INT_MAX - p, PLSIM_BAD_SIZE)
@@ -185,6 +194,6 @@ cdef int fit(ptrdiff_t n, ptrdiff_t p, ptrdiff_t q, const double* y, const doubl
     return status
 
 
-cdef plsim_api table = plsim_api(PLSIM_API_VERSION, &default_options, &status_message,
-                                 &local_linear, &penalized_path, &nodewise_lasso, &fit)
+cdef plsim_api table = plsim_api(PLSIM_API_VERSION, &_default_options, &status_message,
+                                 &local_linear, &penalized_path, &nodewise_lasso, &_fit)
 capsule = PyCapsule_New(&table, PLSIM_CAPSULE_NAME, NULL)

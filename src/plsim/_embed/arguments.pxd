@@ -3,6 +3,7 @@
 from libc.limits cimport INT_MAX
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport SIZE_MAX
+from libc.string cimport memcpy
 
 from plsim._core.base.runtime cimport Index
 from plsim._core.model.admissible cimport negligible_weight
@@ -50,6 +51,13 @@ cdef inline int copy_weights(const double* weights, Index n, double* out) noexce
         if not (weights[i] > 0 and out[i] > negligible_weight()):
             return PLSIM_BAD_WEIGHTS
     return PLSIM_OK
+
+
+cdef inline void copy_shared_fields(void* target, const void* source) noexcept nogil:
+    """Copy between two versions of a struct that starts with its size. Each keeps its own size."""
+    cdef size_t shared = min((<size_t*> target)[0], (<const size_t*> source)[0])
+    if shared > sizeof(size_t):
+        memcpy(<size_t*> target + 1, <const size_t*> source + 1, shared - sizeof(size_t))
 
 
 cdef inline int check_options(const plsim_options* options) noexcept nogil:

@@ -14,7 +14,7 @@ from plsim._core.model.profile cimport Profile, fit_link, locate, new_profile
 from plsim._core.search.fit cimport fit_profile
 from plsim._core.solve.descent cimport Penalty
 from plsim._core.solve.gram cimport EXCLUDED
-from plsim._embed.arguments cimport copy_weights, require, role
+from plsim._embed.arguments cimport copy_shared_fields, copy_weights, require, role
 from plsim.cython_api cimport (
     PLSIM_BAD_OPTION, PLSIM_CONSTANT_INPUT, PLSIM_NOT_CONVERGED, PLSIM_NO_MEMORY, PLSIM_OK,
     PLSIM_TOO_FEW_ROWS, plsim_fit_info, plsim_options)
@@ -84,15 +84,17 @@ cdef inline int report(Job* job, const plsim_options* options, double* alpha, do
                        double* residuals, plsim_fit_info* info) noexcept nogil:
     cdef Estimate* fit = &job.fit
     cdef Profile profile
+    cdef plsim_fit_info whole
     cdef Index i
     units.orient(fit.coef, job.problem.p, options.anchor)
     units.to_original(&job.problem, fit.coef, job.y_scale, alpha, beta)
     if info:
-        info[0] = plsim_fit_info(fit.lam, INFINITY, fit.link_df, fit.mean_square * job.y_scale ** 2,
-                                 fit.saturated)
+        whole = plsim_fit_info(sizeof(plsim_fit_info), fit.lam, INFINITY, fit.link_df,
+                               fit.mean_square * job.y_scale ** 2, fit.saturated)
         if job.problem.p > 0:
-            info.bandwidth = (options.bandwidth
-                              or fit.bandwidth / units.index_length(&job.problem, fit.coef))
+            whole.bandwidth = (options.bandwidth
+                               or fit.bandwidth / units.index_length(&job.problem, fit.coef))
+        copy_shared_fields(info, &whole)
     if residuals:
         profile = new_profile(&job.arena, &job.problem, 0, NULL)
         if job.arena.failed:
