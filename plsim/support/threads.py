@@ -3,13 +3,12 @@
 import numbers
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
-from functools import cache
-from typing import Any, TypeVar
-
-from threadpoolctl import ThreadpoolController
+from typing import Generic, TypeVar
 
 from plsim._core.bindings import Control
+from plsim.support.blas import single_threaded_blas
 from plsim.support.progress import progress_bar
 
 Item = TypeVar("Item")
@@ -22,65 +21,87 @@ LARGE_JOB = 750_000
 POLL_SECONDS = 0.05
 
 
-@cache
-def _blas_libraries() -> list[Any]:
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
-
-
-class _SingleThreadedBlas:
-    """The limit is process-wide, so the first job in sets it and the last one out restores it."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-        self._counts: list[int] = []
-
-    def __enter__(self) -> int:
-        """Return the number of threads that BLAS was allowed."""
-        with self._lock:
-            if self._users == 0:
-                self._counts = [library.num_threads for library in _blas_libraries()]
-                self._set([1] * len(self._counts))
-            self._users += 1
-            return min(self._counts, default=_cores()) if self._users == 1 else 1
-
-    def __exit__(self, *exception: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if self._users == 0:
-                self._set(self._counts)
-
-    def _set(self, counts: list[int]) -> None:
-        for library, original, count in zip(_blas_libraries(), self._counts, counts, strict=True):
-            if original != 1:
-                library.set_num_threads(count)
-
-
-single_threaded_blas = _SingleThreadedBlas()
-
-
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def count_workers(n_jobs: int | None, default: int) -> int:
-    """None is the default; -1 is every core, -2 all but one, and so on."""
+def count_workers(n_jobs: int | None, default: int | None) -> int:
+    """None is the default, or else every core; -1 is every core, -2 all but one, and so on."""
     if n_jobs is None:
-        return default
+        return default or _cores()
     if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a non-zero integer; got {n_jobs!r}")
     return int(min(n_jobs, 256) if n_jobs > 0 else max(1, _cores() + 1 + n_jobs))
 
 
+class _Worker(threading.Thread, Generic[Result]):
+    """One call on a thread. Unlike an executor, it also works once the main thread has ended."""
+
+    def __init__(self, call: Callable[[], Result]) -> None:
+        super().__init__(name="plsim")
+        self.done = threading.Event()
+        self._call = call
+        self._failure: BaseException | None = None
+
+    def run(self) -> None:
+        try:
+            with single_threaded_blas:
+                self._result = self._call()
+        except BaseException as error:
+            self._failure = error
+        self.done.set()
+
+    def begin(self) -> None:
+        """Start the thread; if the system refuses one, make the call on this thread."""
+        try:
+            self.start()
+        except RuntimeError:
+            self.run()
+
+    def finish(self) -> None:
+        if self.is_alive():
+            self.join()
+
+    def result(self) -> Result:
+        if self._failure is not None:
+            raise self._failure
+        return self._result
+
+
 def map_threads(
     function: Callable[[Item], Result], items: Sequence[Item], workers: int
 ) -> list[Result]:
+    """Apply the function to each item. Return, or raise a failure, only when no call is running."""
     if workers == 1:
         return [function(item) for item in items]
-    from concurrent.futures import ThreadPoolExecutor
+    waiting = deque(enumerate(items))
+    results: dict[int, Result] = {}
 
-    with ThreadPoolExecutor(workers) as pool:
-        return list(pool.map(function, items))
+    def work() -> None:
+        try:
+            while (task := _pop(waiting)) is not None:
+                results[task[0]] = function(task[1])
+        finally:
+            waiting.clear()  # after a failure, the others start nothing new
+
+    helpers = [_Worker(work) for _ in range(min(workers, len(items)) - 1)]
+    try:
+        for helper in helpers:
+            helper.begin()
+        work()
+    finally:
+        for helper in helpers:
+            helper.finish()
+    for helper in helpers:
+        helper.result()
+    return [results[position] for position in range(len(items))]
+
+
+def _pop(waiting: deque[Item]) -> Item | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
 
 
 def _fan_out(task: Callable[[int], None], workers: int) -> None:
@@ -102,16 +123,15 @@ def run_job(
         control = Control(workers, _fan_out)
         if threading.current_thread() is not threading.main_thread():
             return job(control)
-        from concurrent.futures import ThreadPoolExecutor, wait
-
-        with ThreadPoolExecutor(1) as pool:
-            try:
-                future = pool.submit(job, control)
-                if label is not None:
-                    wait([future], 5 * POLL_SECONDS)  # no bar for a blink
-                with progress_bar(None if future.done() else label) as show:
-                    while not wait([future], POLL_SECONDS).done:
-                        show(control.progress)
-                return future.result()
-            finally:
-                control.stop()
+        worker = _Worker(lambda: job(control))
+        try:
+            worker.begin()
+            if label is not None:
+                worker.done.wait(5 * POLL_SECONDS)  # no bar for a blink
+            with progress_bar(None if worker.done.is_set() else label) as show:
+                while not worker.done.wait(POLL_SECONDS):
+                    show(control.progress)
+            return worker.result()
+        finally:
+            control.stop()
+            worker.finish()
