@@ -1,6 +1,8 @@
 """fit_many equals a loop over fit, wherever it runs."""
 
 import os
+import threading
+import warnings
 
 import joblib
 import numpy as np
@@ -11,8 +13,10 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from scipy import sparse
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import plsim
+from plsim.api import many
 from plsim.support.parallel import map_batches
 
 rng = np.random.default_rng(4)
@@ -102,6 +106,51 @@ def test_workers_give_identical_numbers(backend):
         table = plsim.fit_many(Y, Z, X, n_jobs=2, lam="cv", weights=np.linspace(1, 2, 100))
     expected = plsim.fit_many(Y, Z, X, n_jobs=1, lam="cv", weights=np.linspace(1, 2, 100))
     assert_frame_equal(table, expected, check_exact=True)
+
+
+def assert_fitted_on_threads(count, monkeypatch, **keywords):
+    """Each thread waits for the others before its first fit, so too few would break the barrier."""
+    analyse, together, seen = many._analyse, threading.Barrier(count, timeout=60), set()
+
+    def recorded(*arguments):
+        if threading.get_ident() not in seen:
+            seen.add(threading.get_ident())
+            together.wait()
+        return analyse(*arguments)
+
+    monkeypatch.setattr(many, "_analyse", recorded)
+    plsim.fit_many(Y, Z, X, **keywords)
+    assert len(seen) == count
+
+
+@pytest.mark.parametrize("limit", [1, 2])
+def test_by_default_there_are_as_many_workers_as_blas_threads(limit, monkeypatch):
+    with threadpool_limits(limit, "blas"):
+        if {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} != {
+            limit
+        }:
+            pytest.skip("BLAS does not take this limit here")
+        assert_fitted_on_threads(limit, monkeypatch)
+
+
+@pytest.mark.parametrize(
+    "config", [{}, {"backend": "threading"}, {"prefer": "threads"}, {"require": "sharedmem"}]
+)
+@pytest.mark.parametrize(("configured", "given", "count"), [(3, None, 3), (1, None, 1), (3, 2, 2)])
+def test_joblibs_configuration_sets_the_workers(config, configured, given, count, monkeypatch):
+    if config:  # which then also overrides a choice of processes
+        monkeypatch.setattr(many, "MANY_RESPONSES", 1)
+    with joblib.parallel_config(n_jobs=configured, **config):
+        assert_fitted_on_threads(count, monkeypatch, n_jobs=given)
+
+
+@pytest.mark.parametrize("threads", [True, False])
+def test_stopping_early_neither_warns_nor_touches_the_filters(threads, monkeypatch):
+    results = map_batches(pow, 2, range(1000), 2, threads=threads)
+    assert next(results) == 1
+    with warnings.catch_warnings(action="error"), monkeypatch.context() as patch:
+        patch.delattr(warnings, "catch_warnings")  # it is not safe among threads
+        results.close()
 
 
 def test_items_are_drawn_as_they_are_needed():

@@ -10,29 +10,37 @@ from harness import inputs
 from harness.measure import run_python, timed
 from harness.tables import Line, Seconds, Table
 from harness.targets import faster, within
+from threadpoolctl import threadpool_limits
 
 import plsim
-from plsim.simulation import draw
+from plsim.simulation import Sample, draw
 
 COMMANDS = Table("Command line", "Commands run in a new interpreter; reading alone does not.")
 STOPWATCH = "from time import perf_counter as now; start = now(); import {}; print(now() - start)"
 
 
 def fit_many(quick: bool) -> Iterator[Line]:
-    """`fit_many` on two cores against one."""
+    """The default call of `fit_many` on two cores, against one."""
     import joblib
 
     if joblib.cpu_count() < 2:
         raise inputs.Unavailable("it needs two cores")
-    _, Z, X, alpha, beta, link, *_ = draw("sine", 0)
-    count = 8 if quick else 500
+    # By default, the first job gets processes and the second threads.
+    yield _two_cores("`sine`", draw("sine", 0), 8 if quick else 500)
+    yield _two_cores("400 x 1,000", inputs.simulated(400, 1000), 4 if quick else 100)
+
+
+def _two_cores(design: str, sample: Sample, count: int) -> Line:
+    _, Z, X, alpha, beta, link, *_ = sample
     noise = 0.5 * np.random.default_rng(0).normal(size=(len(Z), count))
     Y = (link(Z @ alpha) + X @ beta)[:, None] + noise
-    one, two = (timed(partial(plsim.fit_many, n_jobs=k), Y, Z, X, repeats=2) for k in (1, 2))
+    one = timed(partial(plsim.fit_many, n_jobs=1), Y, Z, X, repeats=2)
+    with threadpool_limits(2, "blas"):  # the default follows BLAS, which the benchmark holds to one
+        two = timed(plsim.fit_many, Y, Z, X, repeats=2)
     same = one.result.equals(two.result) and one.result["error"].isna().all()
     quality = "the same numbers" if same else "the numbers differ, or fits failed"
-    work = f"`fit_many`, {count} responses on `sine`, two cores"
-    yield faster(work, two.seconds, "one core", one.seconds, 1.8, quality, same)
+    work = f"`fit_many`, {count} responses on {design}, two cores"
+    return faster(work, two.seconds, "one core", one.seconds, 1.8, quality, same)
 
 
 def importing(quick: bool) -> Iterator[Line]:

@@ -1,5 +1,6 @@
 """`fit_many`: many responses on one design."""
 
+from contextlib import closing
 from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
@@ -14,9 +15,10 @@ from plsim.data.responses import Responses
 from plsim.fitting.options import Options
 from plsim.inference.request import Request
 from plsim.support import extras
+from plsim.support.blas import single_threaded_blas
 from plsim.support.messages import ConvergenceWarning, listing, warn
 from plsim.support.parallel import map_batches
-from plsim.support.threads import single_threaded_blas
+from plsim.support.threads import count_workers
 from plsim.support.types import Floats, Ints, Table, Terms
 
 NUMBERS = ("sparse", "estimate", "std_error", "statistic", "p_value", "ci_low", "ci_high")
@@ -115,18 +117,18 @@ def fit_many(
             n_jobs,
             "Fitting" if progress else None,
             count=count,
-            prefer="processes" if small else "threads",
-            default_jobs=allowed,
+            threads=not small,
+            default_jobs=count_workers(None, allowed),
         )
         numbers, reports = np.empty((len(NUMBERS), count, len(wanted))), []
         # An error that the design's stand-in response meets too lies in the options.
         common_error = cache(lambda: _fit(job, problem).error)
-        for k, outcome in enumerate(outcomes):
-            if outcome.error and outcome.error == common_error():
-                outcomes.close()
-                raise ValueError(outcome.error)
-            numbers[:, k] = np.nan if outcome.numbers is None else outcome.numbers
-            reports.append(outcome._replace(numbers=None))
+        with closing(outcomes):
+            for k, outcome in enumerate(outcomes):
+                if outcome.error and outcome.error == common_error():
+                    raise ValueError(outcome.error)
+                numbers[:, k] = np.nan if outcome.numbers is None else outcome.numbers
+                reports.append(outcome._replace(numbers=None))
     _warn(responses.names, reports)
     return _table(problem, wanted, responses.names, numbers, reports)
 

@@ -1,13 +1,14 @@
 """Many independent jobs on shared data, over processes or a cluster, through joblib."""
 
 import itertools
-import warnings
 from collections.abc import Callable, Generator, Iterable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from plsim.support import extras
+from plsim.support.blas import single_threaded_blas
 from plsim.support.progress import progress_bar
-from plsim.support.threads import count_workers, single_threaded_blas
+from plsim.support.threads import count_workers
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -26,22 +27,26 @@ def map_batches(
     progress_label: str | None = None,
     *,
     count: int | None = None,
-    prefer: str = "processes",
+    threads: bool = False,
     default_jobs: int = 1,
 ) -> Generator[Result, None, None]:
     """Yield function(shared, item) for each item, in order.
 
     `function` is defined at module level, leaves `shared` unchanged and runs with one BLAS thread.
-    Given their `count`, the items are drawn only as they are needed. The workers are `prefer`
-    ("processes" or "threads") unless `joblib.parallel_config` names a backend. With n_jobs=None
-    that setting also gives their number, and without it there are `default_jobs`.
+    Given their `count`, the items are drawn only as they are needed. The workers are processes or
+    `threads`, unless `joblib.parallel_config` names a backend. With n_jobs=None that setting also
+    gives their number, and without it there are `default_jobs`.
     """
     if count is None:
         items = list(items)
         count = len(items)
     count_workers(n_jobs, 1)
     joblib = extras.load("joblib")
-    backend, configured = joblib.parallel.get_active_backend(prefer=prefer)
+    # Processes are joblib's default, and a hint for them would clash with require="sharedmem".
+    hint = {"prefer": "threads"} if threads else {}
+    backend, _ = joblib.parallel.get_active_backend(**hint)
+    # With any hint for threads, joblib reports one job in place of the configured number.
+    _, configured = joblib.parallel.get_active_backend(prefer=None, require=None)
     client = getattr(backend, "client", None)  # Dask's
     n_jobs = n_jobs or configured or (default_jobs if client is None else -1)
     workers = backend.effective_n_jobs(n_jobs)
@@ -53,7 +58,7 @@ def map_batches(
     stream = iter(items)
     batches = iter(lambda: list(itertools.islice(stream, size)), [])
     tasks = (joblib.delayed(_run)(function, sent, _Parcel(batch)) for batch in batches)
-    parallel = joblib.Parallel(n_jobs, prefer=prefer, return_as="generator", batch_size=1)
+    parallel = joblib.Parallel(n_jobs, return_as="generator", batch_size=1, **hint)
     results = parallel(tasks)
     try:
         with progress_bar(progress_label, count) as show:
@@ -62,8 +67,12 @@ def map_batches(
                 yield result
     finally:
         parcel.wanted = False  # threads cannot be killed, so they give up between items
-        with warnings.catch_warnings(action="ignore"):  # joblib warns of results left unread
-            results.close()
+        with suppress(_Unwanted):
+            results.throw(_Unwanted())
+
+
+class _Unwanted(Exception):
+    """Cancels joblib's remaining tasks. Closing its generator would too, but with a warning."""
 
 
 class _Parcel:
