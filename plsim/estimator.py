@@ -1,5 +1,6 @@
 """The scikit-learn estimator."""
 
+import inspect
 from typing import Any, Self
 
 import numpy as np
@@ -82,32 +83,43 @@ class PLSIMRegressor(RegressorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Table, y: Table, sample_weight: Table = None, cluster: Table = None) -> Self:
-        """Fit the model.
+        """Fit the model. If that fails, the estimator stays as it was.
 
         Parameters
         ----------
         X : array, sparse matrix or data frame of shape (n, features)
             A frame's categorical columns are dummy-coded.
         y : array of length n
-        sample_weight : array of length n, optional
-            Sampling weights, whose ratios alone matter; they are not counts of repeated rows.
+        sample_weight : array of length n or float, optional
+            Sampling weights, whose ratios alone matter; they are not counts of repeated rows. One
+            number weights every row alike.
         cluster : array of length n, optional
             Labels of groups whose rows may be dependent.
         """
+        before = vars(self).copy()
+        try:
+            self._fit(X, y, sample_weight, cluster)
+        except BaseException:
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+        return self
+
+    def _fit(self, X: Table, y: Table, weights: Table, cluster: Table) -> None:
         X = self._validate(X, y=y, reset=True)
         frame = as_frame(X)
         named = frame is not None and not frame.has_default_labels()
         self._labels = frame.labels if frame and named else default_names("x", self.n_features_in_)
         self.index_mask_ = self._choose_index()
-        options = self.get_params() | {"weights": sample_weight}
-        del options["index_features"]
+        if np.isscalar(weights) or getattr(weights, "ndim", None) == 0:
+            weights = np.full(np.shape(X)[0], weights)
+        options = {name: getattr(self, name) for name in _FIT_OPTIONS} | {"weights": weights}
         options.update({name: self._by_name(options[name]) for name in ("unpenalized", "anchor")})
         if isinstance(self.random_state, np.random.RandomState):
             options["random_state"] = self.random_state.randint(2**31 - 1)
         y = y if as_frame(y) else column_or_1d(y, warn=True)
         self.fit_ = fit(y, *self._split(X, fitting=True), cluster=cluster, **options)
         self.alpha_, self.beta_ = self.fit_.alpha, self.fit_.beta
-        return self
 
     def predict(self, X: Table) -> Floats:
         """The fitted mean of each row of X."""
@@ -179,3 +191,7 @@ class PLSIMRegressor(RegressorMixin, BaseEstimator):
                 values = X[:, columns[0] : columns[-1] + 1] if run else X[:, columns]
                 parts.append(NamedBlock(title, values, names) if fitting else values)
         return parts
+
+
+#: Not `get_params()`, which lists a subclass's parameters: it may add some, and fix others.
+_FIT_OPTIONS = tuple(inspect.getfullargspec(PLSIMRegressor.__init__).kwonlyargs)

@@ -9,6 +9,8 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -16,6 +18,7 @@ from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
     check_estimator,
 )
+from sklearn.utils.validation import check_is_fitted
 
 import plsim
 from plsim import PLSIMRegressor
@@ -87,6 +90,39 @@ def test_all_or_none_in_the_index():
 def test_bad_index_features(chosen, message):
     with pytest.raises(ValueError, match=message):
         PLSIMRegressor(chosen).fit(X, y)
+
+
+def test_a_failed_fit_leaves_the_estimator_as_it_was():
+    model, other = PLSIMRegressor(INDEX), pd.DataFrame(COLUMNS)
+    with pytest.raises(ValueError, match="constant"):
+        model.fit(X, 0 * y)
+    with pytest.raises(NotFittedError):
+        check_is_fitted(model)
+    expected = model.fit(X, y).predict(X)
+    with pytest.raises(ValueError, match="constant"):
+        model.set_params(index_features=LINEAR).fit(other, 0 * y)
+    assert np.flatnonzero(model.index_mask_).tolist() == INDEX
+    assert not hasattr(model, "feature_names_in_")
+    assert_array_equal(model.predict(X), expected)
+
+
+def test_a_subclass_may_add_parameters_and_fix_others():
+    class Shrunken(PLSIMRegressor):
+        def __init__(self, lam=0.1, label="mine"):
+            super().__init__(INDEX, penalty="lasso", lam=lam, refit=False)
+            self.label = label
+
+    expected = PLSIMRegressor(INDEX, penalty="lasso", lam=0.05, refit=False).fit(X, y)
+    assert_array_equal(clone(Shrunken(0.05)).fit(X, y).beta_, expected.beta_)
+
+
+def test_one_weight_stands_for_every_row():
+    expected = PLSIMRegressor(INDEX).fit(X, y).beta_
+    for weight in (3, 0.5, np.float32(2), np.array(2.0)):
+        assert_allclose(PLSIMRegressor(INDEX).fit(X, y, sample_weight=weight).beta_, expected)
+    for weight in (0, -1, np.nan):
+        with pytest.raises(ValueError, match="weight"):
+            PLSIMRegressor(INDEX).fit(X, y, sample_weight=weight)
 
 
 def test_model_selection_finds_the_true_index():
