@@ -100,8 +100,7 @@ class PLSIMRegressor(RegressorMixin, BaseEstimator):
         try:
             self._fit(X, y, sample_weight, cluster)
         except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__ = before
             raise
         return self
 
