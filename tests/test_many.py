@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 import warnings
 
 import joblib
@@ -16,8 +17,10 @@ from scipy import sparse
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import plsim
+from plsim._core.bindings import Stopped
 from plsim.api import many
 from plsim.support.parallel import map_batches
+from plsim.support.threads import LARGE_JOB, run_job
 
 rng = np.random.default_rng(4)
 Z, X = rng.normal(size=(100, 3)), rng.normal(size=(100, 24))
@@ -151,6 +154,27 @@ def test_stopping_early_neither_warns_nor_touches_the_filters(threads, monkeypat
     with warnings.catch_warnings(action="error"), monkeypatch.context() as patch:
         patch.delattr(warnings, "catch_warnings")  # it is not safe among threads
         results.close()
+
+
+def test_stopping_early_stops_the_jobs_on_threads_and_waits_for_them():
+    began, stopped = threading.Event(), []
+
+    def until_stopped(control):
+        began.set()
+        try:
+            for _ in range(6000):
+                control.raise_if_stopped()
+                time.sleep(0.01)
+        except Stopped:
+            stopped.append(True)
+
+    def visit(shared, item):
+        return run_job(until_stopped, LARGE_JOB, 1) if item else began.wait(60)
+
+    results = map_batches(visit, None, range(2), 2, threads=True)
+    assert next(results)
+    results.close()
+    assert stopped == [True]
 
 
 def test_items_are_drawn_as_they_are_needed():

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from plsim.support import extras
 from plsim.support.blas import single_threaded_blas
+from plsim.support.cancellation import JobGroup
 from plsim.support.progress import progress_bar
 from plsim.support.threads import count_workers
 
@@ -66,7 +67,7 @@ def map_batches(
                 show(done)
                 yield result
     finally:
-        parcel.wanted = False  # threads cannot be killed, so they give up between items
+        parcel.jobs.cancel()  # joblib kills processes, but would leave threads running
         with suppress(_Unwanted):
             results.throw(_Unwanted())
 
@@ -79,9 +80,16 @@ class _Parcel:
     """Keeps Dask from searching tuples, lists and dataclasses for tasks."""
 
     def __init__(self, content: Any) -> None:
-        self.content, self.wanted = content, True
+        self.content, self.jobs = content, JobGroup()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Parcel, (self.content,)  # a group's lock cannot leave the process
 
 
 def _run(function: Callable[[Any, Any], Result], shared: _Parcel, batch: _Parcel) -> list[Result]:
-    with single_threaded_blas:
-        return [function(shared.content, item) for item in batch.content if shared.wanted]
+    jobs = shared.jobs
+    with jobs.membership():
+        if jobs.cancelled:
+            return []
+        with single_threaded_blas:
+            return [function(shared.content, item) for item in batch.content if not jobs.cancelled]

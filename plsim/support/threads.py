@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 
 from plsim._core.bindings import Control
 from plsim.support.blas import single_threaded_blas
+from plsim.support.cancellation import stop_with_group
 from plsim.support.progress import progress_bar
 
 Item = TypeVar("Item")
@@ -122,6 +123,7 @@ def run_job(
             return job(Control())
         control = Control(workers, _fan_out)
         if threading.current_thread() is not threading.main_thread():
+            stop_with_group(control)
             return job(control)
         worker = _Worker(lambda: job(control))
         try:
