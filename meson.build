@@ -29,11 +29,13 @@ if checked
 endif
 
 # From 1.18, SciPy names the integer of its BLAS, which may have 64 bits. Before, it is int.
+# The line is copied, not cimported: under pyenv, ninja may run a Cython that sees an older SciPy.
 configure_file(output: 'blas_types.pxd', capture: true, command: [py, '-c', '''
-import importlib.util, pathlib
+import importlib.util, pathlib, re
 pxd = pathlib.Path(importlib.util.find_spec("scipy").origin).parent / "linalg/cython_blas.pxd"
-named = "blas_int" in pxd.read_text()
-print("from scipy.linalg.cython_blas cimport blas_int" if named else "ctypedef int blas_int")
+declared = re.search("ctypedef .+ blas_int", pxd.read_text())
+print("from libc.stdint cimport int64_t")
+print(declared[0] if declared else "ctypedef int blas_int")
 '''])
 
 cython_args = [
