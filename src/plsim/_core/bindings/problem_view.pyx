@@ -50,13 +50,13 @@ cdef class ProblemView:
 
     def __init__(self, const double[:, ::1] data not None, const double[::1] y not None,
                  const double[::1] weights, const double[::1] scale not None,
-                 const char[::1] roles not None, Index p, const int[::1] clusters=None):
+                 const signed char[::1] roles not None, Index p, const int[::1] clusters=None):
         cdef Index n = data.shape[0], d = data.shape[1]
         insist(1 < n == y.shape[0] and (weights is None or weights.shape[0] == n))
         insist(0 <= p <= d == scale.shape[0] == roles.shape[0] and d > 0)
         self.arrays = (data, y, weights, scale, roles, clusters)
         self.problem = new_problem(
-            n, p, d, corner(data), address(y), address(weights), address(scale), &roles[0])
+            n, p, d, corner(data), address(y), address(weights), address(scale), <const char*> &roles[0])
         insist(clusters is None or clusters.shape[0] == n)
         self.problem.clusters = positions(clusters)
 
