@@ -84,6 +84,21 @@ def test_every_term_is_listed_or_counted(wide, max_rows):
         assert len(rows_of(summary)) <= (max_rows or 4000)
 
 
+def test_a_small_part_is_listed_whole_beside_many_findings():
+    y, Z, X = sample(600, 3, 40)
+    fit = plsim.fit(y + 3 * X.sum(axis=1), Z, X)
+    assert np.count_nonzero(fit.beta) == 40
+    rows = rows_of(fit.infer().summary())
+    assert (list(rows)[:3], len(rows)) == (["z0", "z1", "z2"], 25)
+
+
+def test_a_small_linear_part_is_listed_beside_a_long_index():
+    y, Z, X = sample(600, 30, 2)
+    fit = plsim.fit(y, Z, X, lam=0)
+    for summary in (fit.summary(), fit.infer().summary()):
+        assert {"x0", "x1"} <= set(rows_of(summary))
+
+
 def test_requested_terms_are_listed_though_null(wide):
     assert set(rows_of(wide.fit.infer(["x7", "x9"]).summary())) == {"x7", "x9"}
 

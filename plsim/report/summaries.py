@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -28,7 +29,8 @@ ADJUSTMENTS = {
 def fit_summary(fit: Fit, max_rows: int | None) -> Summary:
     coef = np.r_[fit.alpha, fit.beta]
     in_index, standardized = np.arange(len(coef)) < fit.p, fit.standardized_alpha
-    shown = leading(np.flatnonzero(coef), max_rows)
+    ranked = np.argsort(~_in_small_part(in_index, max_rows), kind="stable")
+    shown = leading(ranked[coef[ranked] != 0], max_rows)
     sections = []
     for part, members in _parts(in_index):
         places = shown[members[shown]]
@@ -135,23 +137,32 @@ def is_tested(result: Inference) -> Mask:
 
 def leading(ranked: Ints, max_rows: int | None) -> Ints:
     """The first `max_rows` of the ranked places, back in their own order."""
+    return np.sort(ranked[: _room(max_rows)])
+
+
+def _room(max_rows: int | None) -> int:
     if max_rows is not None and (not isinstance(max_rows, numbers.Integral) or max_rows < 1):
         raise ValueError(f"max_rows must be a positive integer or None; got {max_rows!r}")
-    return np.sort(ranked[:max_rows])
+    return max_rows or sys.maxsize
 
 
 def choose_rows(result: Inference, notable: Mask, max_rows: int | None) -> Ints:
-    """Every term if they fit; else the notable ones, and a small part whole if room is left."""
-    in_index = result.part == "index"
+    """Every term if they fit; else a small part whole, and then the notable terms."""
+    whole = _in_small_part(result.part == "index", max_rows)
     anchor = result.names == result.fit.anchor
-    ranked = np.lexsort((result.p_value, ~notable, ~anchor))
+    ranked = np.lexsort((result.p_value, ~notable, ~whole, ~anchor))
     if len(leading(ranked, max_rows)) < len(ranked):
-        wanted = notable.copy()
-        for _, members in _parts(in_index):
-            if np.count_nonzero(members) <= SMALL_PART:
-                wanted |= members
-        ranked = ranked[wanted[ranked]]
+        ranked = ranked[(notable | whole)[ranked]]
     return leading(ranked, max_rows)
+
+
+def _in_small_part(in_index: Mask, max_rows: int | None) -> Mask:
+    """The terms of each part that is small, and that `max_rows` can hold."""
+    small = np.zeros(len(in_index), bool)
+    for _, members in _parts(in_index):
+        if np.count_nonzero(members) <= min(SMALL_PART, _room(max_rows)):
+            small |= members
+    return small
 
 
 def _parts(in_index: Mask) -> list[tuple[str, Mask]]:
