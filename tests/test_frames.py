@@ -220,3 +220,90 @@ def test_cluster_labels_from_a_frame(make):
     fit = fit_frame(make(COLUMNS), cluster=make({"g": labels})["g"], missing="drop")
     expected = fit_frame(DATA[1:], cluster=np.arange(1, N) % 12)
     assert_allclose(fit.infer().std_error, expected.infer().std_error)
+
+
+def arrow_dictionary(values, levels):
+    codes = pa.array([None if value is None else levels.index(value) for value in values], "int8")
+    return pa.DictionaryArray.from_arrays(codes, levels)
+
+
+@pytest.mark.parametrize("levels", [[50, 99, 10, 20], ["w", "unused", "n", "s"]])
+@pytest.mark.parametrize("wrap", [lambda t: t, lambda t: t.to_pandas(types_mapper=pd.ArrowDtype)])
+def test_an_arrow_dictionary_is_a_factor_in_its_own_order(levels, wrap):
+    values = [None, *(levels[k] for k in np.resize([3, 2, 0], N - 1))]
+    linear = wrap(pa.table({"site": arrow_dictionary(values, levels)}))
+    fit = plsim.fit(COLUMNS["y"], Z, linear, missing="drop", lam=0)
+    assert fit.names[2:] == (f"site[T.{levels[2]}]", f"site[T.{levels[3]}]")
+    dummies = [[value == level for level in levels[2:]] for value in values[1:]]
+    assert_allclose(fit.beta, plsim.fit(COLUMNS["y"][1:], Z[1:], dummies, lam=0).beta)
+
+
+MEASURED = {
+    "{}%": "percent",
+    "{}.5 kg": "unit",
+    "-{} °C": "unit",
+    "{} kg/m2": "unit",
+    "$1,0{}.50": "money",
+    "{},5 €": "unit",
+    "0,{}": "decimal comma",
+    "19{}-03-01": "dates",
+    "1/3/19{} 10:30 AM": "dates",
+    "01Mar19{}": "dates",
+    "March 1, 19{}": "dates",
+    "10:{}": "times",
+}
+
+
+@both
+@pytest.mark.parametrize("form", MEASURED)
+def test_dozens_of_measurements_in_text_are_refused_and_a_few_are_a_factor(make, form):
+    def column(count):
+        return make({"x": [form.format(10 + k % count) for k in range(N)]})
+
+    with pytest.raises(ValueError, match=f"'x' holds 24 different.*look like.*{MEASURED[form]}"):
+        plsim.fit(COLUMNS["y"], Z, column(24))
+    assert plsim.fit(COLUMNS["y"], Z, column(4)).q == 3
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [f"S{k:02}" for k in range(30)],
+        [f"site {k}" for k in range(30)],
+        [f"{k}-{k + 2}" for k in range(0, 90, 3)],
+        [f"{k // 3}{'ABC'[k % 3]}" for k in range(30)],
+        ["1_1", "1_2", "11_1", "1_11"],
+        ["Inf", "Sup"],
+    ],
+    ids=lambda labels: labels[1],
+)
+def test_labels_that_resemble_numbers_are_a_factor(labels):
+    linear = pd.DataFrame({"x": np.resize(labels, N)})
+    assert plsim.fit(DATA.y, Z, linear).q == len(labels) - 1
+
+
+def test_one_row_as_a_series():
+    fit, unnamed = fit_frame(DATA), plsim.fit(DATA.y, pd.DataFrame(Z), pd.DataFrame(X))
+    single, arrays = plsim.fit(DATA.y, DATA.age, DATA.site), plsim.fit(DATA.y, Z, X)
+    for model, row in [
+        (fit, [DATA.iloc[1]]),
+        (fit, [DATA[INDEX].iloc[1, ::-1], DATA[LINEAR].iloc[1]]),
+        (single, [DATA.iloc[1]]),
+        (unnamed, [pd.DataFrame(Z).iloc[1], pd.DataFrame(X).iloc[1]]),
+        (arrays, [DATA[INDEX].iloc[1], X[1]]),
+    ]:
+        assert_allclose(model.predict(*row), model.fitted_values[1:2])
+    assert_allclose(single.predict(DATA.age, DATA.site), single.fitted_values)
+
+
+def test_an_integer_that_could_be_a_position_or_a_label():
+    index, linear = pd.DataFrame(Z, columns=[1, 7]), pd.DataFrame(X[:, :3], columns=[2, 0, 2020])
+    fit = plsim.fit(DATA.y, index, linear)
+    with pytest.raises(ValueError, match="labelled 1, or position 1, which holds '7'; write '1'"):
+        fit.infer([1])
+    with pytest.raises(ValueError, match="labelled 0, or position 0"):
+        plsim.fit(DATA.y, index, linear, unpenalized=0)
+    with pytest.raises(ValueError, match="write '2020' for the label"):
+        fit.infer(2020)
+    assert fit.infer(["1", 2, 3, -1]).names.tolist() == ["1", "2", "0", "2020"]
+    assert fit.marginal_effects().names.tolist() == ["1", "7"]

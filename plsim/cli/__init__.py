@@ -9,18 +9,9 @@ from plsim.cli.arguments import build_parser
 from plsim.cli.demo import run_demo
 from plsim.cli.fit import run_fit
 from plsim.cli.output import tell
+from plsim.support.messages import Message
 
 FAILED, INTERRUPTED, PIPE_CLOSED = 1, 130, 141
-#: The library's messages name its keywords; here they are options.
-OPTION_NAMES = {
-    'missing="drop"': "--missing drop",
-    "infer() is given terms=": "--terms is given",
-    "cov='constant'": "--cov constant",
-    "cov='robust'": "--cov robust",
-    "make it categorical": "name it in --categorical",
-    "make the column categorical": "name the column in --categorical",
-    "leave it out,": "leave it out with --exclude,",
-}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -49,7 +40,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _explain(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
-    message = str(error) or "out of memory; use fewer rows or columns, or --terms"
-    for keyword, option in OPTION_NAMES.items():
-        message = message.replace(keyword, option)
-    return message
+    if error.args and isinstance(error.args[0], Message):
+        return error.args[0].command_line
+    return str(error) or "out of memory; use fewer rows or columns, or --terms"

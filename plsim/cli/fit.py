@@ -16,7 +16,7 @@ from plsim.data.checks.rows import check_row_count
 from plsim.report.export import as_csv, as_json
 from plsim.report.overview import overview
 from plsim.support import extras
-from plsim.support.messages import check_choice, check_level, listing
+from plsim.support.messages import check_choice, check_level, for_command_line, listing
 
 TABLE_FORMATS = {".csv": "csv", ".txt": "csv", "": "csv", ".json": "json"}
 PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
@@ -78,9 +78,10 @@ def _analyse(arguments: Namespace) -> Inference:
         progress=sys.stderr.isatty() and not arguments.quiet and find_spec("rich") is not None,
         random_state=arguments.seed,
     )
-    model.notes[:0] = notes
     terms = expand("--terms", arguments.terms, list(dict.fromkeys([*columns, *model.names])))
-    return model.infer(terms or None, arguments.method, arguments.cov, arguments.scale)
+    result = model.infer(terms or None, arguments.method, arguments.cov, arguments.scale)
+    result.notes[:] = map(for_command_line, notes + result.notes)
+    return result
 
 
 def _read(arguments: Namespace) -> tuple[dict[str, Any], list[str], list[str]]:

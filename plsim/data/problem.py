@@ -102,7 +102,7 @@ class Problem:
             y[rows],
             NamedBlock("Z", values[:, :p], columns[:p]),
             NamedBlock("X", values[:, p:], columns[p:]),
-            unpenalized=np.flatnonzero(self.roles == bindings.FORCED),
+            unpenalized=[columns[j] for j in np.flatnonzero(self.roles == bindings.FORCED)],
             weights=None if self.weights is None else self.weights[rows],
             cluster=None if self.clusters is None else self.clusters[rows],
         )

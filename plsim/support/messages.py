@@ -16,6 +16,43 @@ class ExtrapolationWarning(UserWarning):
     """A prediction lies beyond the range of the fitted index."""
 
 
+class Message(str):
+    """The text of an error or a note, with the wording that the command line gives it.
+
+    Raise it as it is, `ValueError(compose(...))`: an f-string would keep only the library's wording.
+    """
+
+    command_line: str
+
+    def __new__(cls, library: str, command_line: str = "") -> "Message":
+        message = super().__new__(cls, library)
+        message.command_line = command_line
+        return message
+
+
+def for_command_line(text: object) -> str:
+    return text.command_line if isinstance(text, Message) else str(text)
+
+
+def compose(*parts: str) -> Message:
+    return Message("".join(parts), "".join(map(for_command_line, parts)))
+
+
+def keyword(name: str, value: str | None = None) -> Message:
+    """A keyword, which on the command line is the option of the same name."""
+    option = "--" + name.replace("_", "-")
+    if value is None:
+        return Message(f"{name}=", option)
+    return Message(f'{name}="{value}"', f"{option} {value}")
+
+
+def row_names(rows: Sequence[int]) -> Message:
+    """Python counts rows from 0, and the reader of a file from 1."""
+    word = "rows" if len(rows) > 1 else "row"
+    from_one = [row + 1 for row in rows]
+    return Message(f"{word} {listing(rows)}", f"data {word} {listing(from_one)}")
+
+
 def warn(message: str, category: type[Warning]) -> None:
     """Warn, pointing at the first caller outside plsim."""
     frame, depth = inspect.currentframe(), 1

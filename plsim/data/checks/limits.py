@@ -6,6 +6,8 @@ import re
 import sys
 from pathlib import Path
 
+from plsim.support.messages import compose, keyword
+
 #: BLAS and the core count rows and columns in 32 bits; their product has no such limit.
 MAX_EXTENT = 2**31 - 1
 #: Below this many bytes, asking the system would take longer than the fit.
@@ -24,14 +26,16 @@ def check_size(rows: int, columns: int) -> None:
 def check_memory(job: str, rows: int, columns: int, copies: float, advice: str = "") -> None:
     copy = 8 * rows * columns
     if copies * copy > SMALL_BYTES and copies * copy > (available := available_memory()):
-        advice = advice or (
+        advice = advice or compose(
             f"use fewer rows or columns. Intervals for every term take {copy / 1e9:,.2f} GB "
-            "beyond the fit, and less if infer() is given terms="
+            "beyond the fit, and less with ",
+            keyword("terms"),
         )
-        raise ValueError(
+        need = (
             f"{job} {rows:,} rows and {columns:,} columns needs {copies * copy / 1e9:,.2f} GB of "
-            f"memory, and {available / 1e9:,.2f} GB is available; {advice}"
+            f"memory, and {available / 1e9:,.2f} GB is available; "
         )
+        raise ValueError(compose(need, advice))
 
 
 def available_memory() -> float:

@@ -15,7 +15,7 @@ from plsim._core.bindings import (
 from plsim.data.tables.arrays import Block, is_missing
 from plsim.data.tables.coding import read_column
 from plsim.data.tables.frames import Frame, as_frame
-from plsim.support.messages import listing
+from plsim.support.messages import compose, keyword, listing, row_names
 from plsim.support.types import Floats, Ints, Mask, Table
 
 MIN_CLUSTERS = 5
@@ -119,7 +119,8 @@ class Sampling(NamedTuple):
             columns = dict.fromkeys(name for gap in gaps for name in gap.columns)
             found = Gaps(incomplete & ~weightless, list(columns)).describe()
             if missing == "raise":
-                raise ValueError(f'there are {found}; missing="drop" leaves them out')
+                remedy = keyword("missing", "drop")
+                raise ValueError(compose(f"there are {found}; ", remedy, " leaves them out"))
             notes.append(f"Dropped {found}.")
         if weightless.any():
             notes.append(f"Dropped {weightless.sum()} of {len(weightless)} rows with zero weight.")
@@ -164,8 +165,8 @@ class Sampling(NamedTuple):
 def _weightless(block: Block) -> Mask:
     weights = block.floats()[:, 0]
     if (wrong := (weights < 0) | np.isinf(weights)).any():
-        row = wrong.argmax()
-        raise ValueError(f"weights must be finite and not negative; row {row} has {weights[row]}")
+        row, rule = int(wrong.argmax()), "weights must be finite and not negative; "
+        raise ValueError(compose(rule, row_names([row]), f" has {weights[row]}"))
     if len(weights) and not weights.any():
         raise ValueError("the weights are all zero")
     return weights <= NEGLIGIBLE_WEIGHT * np.nanmax(weights, initial=0)

@@ -107,6 +107,8 @@ def parse_number(value: Any) -> float | None:
     """NaN for a missing value, and None for anything else that is not a number."""
     if is_missing(value):
         return np.nan
+    if isinstance(value, str) and "_" in value:  # Python alone reads the label 1_2 as twelve
+        return None
     try:
         return float(value)
     except (TypeError, ValueError, OverflowError):

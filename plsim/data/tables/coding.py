@@ -1,5 +1,6 @@
 """Read any table, and read new rows as the fitted ones were read."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -86,7 +87,11 @@ class Layout(NamedTuple):
         return cls(block.title, block.shape[1], block.labels, block.levels, block.named)
 
     def read(self, table: Table) -> Block:
+        if self.labels is not None and (self.named or len(self.labels) > 1):
+            table = as_rows(table, self.labels)
         frame = as_frame(table)
+        if frame is not None and not self.named and self.width > 1 and np.ndim(table) == 1:
+            frame = None  # a series, which is one row as a vector is
         if frame is None:
             block = read_array(table, self.title)
             if self.width > 1 and block.shape == (self.width, 1) and np.ndim(table) == 1:
@@ -102,6 +107,17 @@ class Layout(NamedTuple):
                 f"got shape {block.shape}"
             )
         return block
+
+
+def as_rows(table: Table, labels: Sequence[str]) -> Table:
+    """A pandas series whose index names these columns is one row; anything else is unchanged."""
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(table, pandas.Series):
+        return table
+    if len(labels) == 1 and str(table.name) == labels[0]:
+        return table
+    is_row = set(labels) <= set(map(str, table.index.tolist()))
+    return table.to_frame().T.infer_objects() if is_row else table
 
 
 def select(frame: Frame, labels: Sequence[str], title: str) -> Frame:

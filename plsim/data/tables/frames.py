@@ -3,18 +3,29 @@
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from plsim.data.tables.arrays import Block, default_names, parse_number
+from plsim.data.tables.arrays import Block, default_names
+from plsim.data.tables.text import as_numbers
 from plsim.support import extras
 from plsim.support.messages import listing
 from plsim.support.types import Floats, Ints, Mask, Table
 
 LIBRARIES = frozenset({"pandas", "polars", "pyarrow", "narwhals", "modin", "cudf"})
-#: Text with more distinct values than this, in over half of the rows, is not a category.
-FEW_LEVELS = 10
+
+
+class Categories(NamedTuple):
+    levels: list[Any]
+    ordered: bool
+
+
+def _dictionary(array: Any) -> Categories:
+    """The levels of an Arrow dictionary, each of whose chunks may have its own."""
+    chunks = getattr(array, "chunks", [array])
+    levels = dict.fromkeys(level for chunk in chunks for level in chunk.dictionary.to_pylist())
+    return Categories([level for level in levels if level is not None], array.type.ordered)
 
 
 class Frame:
@@ -62,15 +73,29 @@ class Frame:
         """A column's distinct values, each row's place among them (-1: missing), and whether it
         is declared categorical.
         """
+        values, codes = self._factorize(j)
+        if (declared := self.categories(j)) is None:
+            return values, codes, False
+        order = np.argsort(level_positions(self.labels[j], values, declared.levels))
+        return [values[k] for k in order], np.append(np.argsort(order), -1)[codes], True
+
+    def categories(self, j: int) -> Categories | None:
+        """What a categorical column's type declares, whether or not each level occurs."""
         narwhals, series = extras.load("narwhals"), self.series(j)
-        dtype, present = series.dtype, ~series.is_null().to_numpy()
+        if series.dtype == narwhals.Enum:
+            return Categories(list(series.dtype.categories), True)
+        if series.dtype != narwhals.Categorical:
+            return None
+        if series.implementation.is_pyarrow():
+            return _dictionary(series.to_arrow())
+        return Categories(self._factorize(j)[0], False)
+
+    def _factorize(self, j: int) -> tuple[list[Any], Ints]:
+        series = self.series(j)
         values, inverse = np.unique(series.drop_nulls().to_numpy(), return_inverse=True)
-        if dtype == narwhals.Enum:
-            order = np.argsort([dtype.categories.index(value) for value in values])
-            values, inverse = values[order], np.argsort(order)[inverse]
         codes = np.full(len(series), -1)
-        codes[present] = inverse
-        return list(values.astype(object)), codes, dtype in (narwhals.Enum, narwhals.Categorical)
+        codes[~series.is_null().to_numpy()] = inverse
+        return list(values.astype(object)), codes
 
     def holds_labels(self, j: int) -> bool:
         """Whether a column is of a type that can be a category, unlike dates and lists."""
@@ -106,10 +131,20 @@ class PandasFrame(Frame):
     def take(self, rows: Ints) -> Frame:
         return PandasFrame(self.table.take(rows))
 
-    def encode(self, j: int) -> tuple[list[Any], Ints, bool]:
+    def categories(self, j: int) -> Categories | None:
         series = self.series(j)
+        if series.dtype.name.startswith("dictionary"):
+            return _dictionary(extras.load("pyarrow").array(series))
+        if series.dtype.name == "category":
+            return Categories(series.dtype.categories.tolist(), bool(series.dtype.ordered))
+        return None
+
+    def _factorize(self, j: int) -> tuple[list[Any], Ints]:
+        series = self.series(j)
+        if series.dtype.name.startswith("dictionary"):  # which pandas cannot sort
+            series = series.astype(object)
         codes, values = series.factorize(sort=True)
-        return values.tolist(), codes, series.dtype.name == "category"
+        return values.tolist(), codes
 
     def holds_labels(self, j: int) -> bool:
         dtype = self.series(j).dtype
@@ -249,25 +284,3 @@ def level_positions(name: str, values: Sequence[Any], levels: Sequence[Any]) -> 
             f"its levels are {listing(levels)}"
         )
     return np.array([places[value] for value in values], int)
-
-
-def as_numbers(name: str, values: list[Any], codes: Ints, may_be_factor: bool) -> Floats | None:
-    """An encoded column of text or objects as numbers, or None if it is a real category."""
-    numbers = [parse_number(value) for value in values]
-    is_text = np.array([*(number is None for number in numbers), False])
-    if not is_text.any():
-        return np.array([*numbers, np.nan])[codes]
-    row = int(is_text[codes].argmax())
-    if not may_be_factor or 2 * is_text.sum() <= len(values):
-        hint = "; correct it, or make the column categorical" if may_be_factor else ""
-        raise ValueError(
-            f"{name} holds {values[codes[row]]!r} in row {row}, which is not a number{hint}"
-        )
-    if not isinstance(value := values[codes[row]], str):
-        raise ValueError(f"{name} has the type {type(value).__name__}; convert it to real numbers")
-    if len(values) > max(FEW_LEVELS, len(codes) / 2):
-        raise ValueError(
-            f"{name} holds {len(values)} different texts in {len(codes)} rows, such as "
-            f"{value!r}; leave it out, convert it to numbers, or make it categorical"
-        )
-    return None
