@@ -109,6 +109,14 @@ SAME_TABLE = {
     "row names": DATA.rename(index="rat {}".format).to_csv(),
     "row numbers without a header cell": DATA.to_csv(index_label=False),
     "row names without a header cell": DATA.rename(index="r{}".format).to_csv(index_label=False),
+    "spaces before quotes": DATA.to_csv(index=False, quoting=2).replace(",", ", "),
+    "title": "Field trial\n" + CLEAN,
+    "padded title": "Field trial,,,,,\n,,,,,\n" + CLEAN,
+    "title with separators": 'Trial of "y", 2019; z\nsep=,\n' + CLEAN,
+    "title that is the response": "Y,,,,,\n" + CLEAN,
+    "decimal commas": DATA.to_csv(index=False, sep=";", decimal=","),
+    "titled and European": "Versuch 1,5\n" + DATA.to_csv(index=False, sep=";", decimal=","),
+    "old Mac line ends": CLEAN.replace("\n", "\r"),
     "mixed Unicode forms": CLEAN.replace("ã", "a\u0303", 1),
 }
 
@@ -127,17 +135,28 @@ def test_gzipped_tsv(run):
 
 
 NEEDS_AN_OPTION = {
-    "title": ("Field trial\n" + CLEAN, "--skip-rows", "1"),
-    "padded title": ("Field trial,,,,,\n,,,,,\n" + CLEAN, "--skip-rows", "2"),
-    "title with a comma": ("Field trial, 2019\n" + CLEAN, "--skip-rows", "1"),
-    "decimal commas": (DATA.to_csv(index=False, sep=";", decimal=","), "--decimal", ","),
+    "title that names y": ("Response,y\n" + CLEAN, "--skip-rows", "1"),
+    "decimal commas": (DATA.to_csv(index=False, sep="\t", decimal=","), "--decimal", ","),
+    "thousands between semicolons": (
+        DATA.assign(x2=DATA.x2.map("{:,}".format)).to_csv(index=False, sep=";"),
+        "--thousands",
+        ",",
+    ),
+    "European thousands": (
+        DATA.assign(x2=[f"{v:_}".replace(".", ",").replace("_", ".") for v in DATA.x2]).to_csv(
+            index=False, sep=";", decimal=","
+        ),
+        "--thousands",
+        ".",
+    ),
+    "aligned columns": (DATA.to_csv(index=False, sep=" ").replace("\n", " \n  "), "--sep", "space"),
     "thousands": (DATA.assign(x2=DATA.x2.map("{:,}".format)), "--thousands", ","),
     "R's spaces": (DATA.to_csv(sep=" ", index_label=False), "--sep", "space"),
     "Windows text": (CLEAN.encode("cp1252"), "--encoding", "cp1252"),
     "UTF-16": (CLEAN.encode("utf-16"), "--encoding", "utf-16"),
     "row counter": (DATA.assign(id=range(1, 61)), "--exclude", "id"),
     "saved twice": (DATA.assign(**{"Unnamed: 0": range(0, 120, 2)}), "--exclude", "Unnamed: 0"),
-    "dates": (DATA.assign(day=["01/02/2024", "02/02/2024"] * 30), "--exclude", "day"),
+    "dates": (DATA.assign(day=[f"{1 + k % 25}/02/2024" for k in range(60)]), "--exclude", "day"),
     "identifiers": (DATA.assign(rat=[f"r{i}" for i in range(60)]), "--exclude", "rat"),
 }
 
@@ -160,7 +179,7 @@ def with_cell(column, value):
     [
         (CLEAN.replace("x2", "x1"), ["several", "'x1'"]),
         (CLEAN.replace("x1", ""), ["column 4", "no name"]),
-        (CLEAN.replace(",site", ""), ["5 columns", "6 fields"]),
+        (CLEAN.replace(",site", ""), ["column 6", "no name"]),
         (CLEAN + "1,2,3,4,5,6,7,8\n", ["line 62"]),
         (with_cell("x1", "#DIV/0!"), ["'x1'", "'#DIV/0!'", "row 5"]),
         (with_cell("y", "about 3"), ["'y'", "'about 3'"]),
@@ -331,3 +350,153 @@ def test_bardet_biedl(run, index):
     assert len(table) == 200
     assert np.isfinite(table.std_error).all()
     assert (table.ci_high - table.ci_low).min() > 0.01
+
+
+def test_names_in_another_case(run):
+    data = DATA.assign(w=1, g=np.arange(60) // 3).rename(columns=str.upper)
+    options = (
+        "--weights w --cluster g --unpenalized x2 --anchor z2 --linear x*,site --terms z1,site"
+    )
+    table = table_of(run(data, *options.split(), "-o", "-"))
+    fit = expected(cluster=data.G, unpenalized="x2", anchor="z2")
+    assert table.term.tolist() == ["Z1", "SITE[T.north]", "SITE[T.south]"]
+    np.testing.assert_allclose(table.std_error, fit.infer(["z1", "site"]).std_error)
+    twins = DATA.rename(columns={"x1": "Xa", "x2": "xA"})
+    assert_refused(run(twins, "--linear", "xa"), "'Xa', 'xA'")
+    assert table_of(run(twins, "--linear", "xA", "-o", "-")).term.iloc[-1] == "xA"
+
+
+def test_messages_name_options_and_leave_names_alone(run):
+    name = 'missing="drop"'
+    outcome = run(with_cell("x1", None).rename(columns={"x1": name}))
+    assert_refused(outcome, f"{name!r}; --missing drop leaves")
+
+
+def labelled(labels):
+    return DATA.assign(site=np.resize(labels, 60))
+
+
+def levels_of(outcome):
+    return [term[7:-1] for term in table_of(outcome).term if term.startswith("site[")]
+
+
+@pytest.mark.parametrize(
+    ("labels", "options"),
+    [
+        (["Mild", "None", "Severe", "none"], []),
+        (["1E2", "A1", "B2", "C3"], []),
+        (["01/02/2024", "02/02/2024"], []),
+        (["5%", "50%"], []),
+        (["042", "42", "1E2", "250.1", "250.10"], ["--categorical", "site"]),
+        ([str(10**17 + k) for k in range(3)], ["--categorical", "site"]),
+        (["2", "10"], ["--categorical", "site"]),
+        (["EU", "NA", "null"], ["--na", ""]),
+        (['5 ft 3"', "a, b", "two\nlines, here"], []),
+    ],
+    ids=lambda value: " ".join(value[:2]),
+)
+def test_labels_are_kept_as_typed(run, labels, options):
+    assert levels_of(run(labelled(labels), *options, "-o", "-")) == labels[1:]
+
+
+@pytest.mark.parametrize("labels", [[f"1.{k}" for k in range(1, 21)], 10**17 + np.arange(20)])
+def test_clusters_that_look_like_numbers_stay_apart(run, labels):
+    text = labelled(labels).to_csv(index=False) + ",,,,,\n"
+    outcome = run(text, "--cluster", "site", "-o", "-")
+    assert_same(outcome, expected(linear=("x1", "x2"), cluster=np.arange(60) % 20).infer())
+
+
+@pytest.mark.parametrize("column", ["x1", "site"])
+@pytest.mark.parametrize("mark", ["", " ", "NA", " NA ", "#N/A", "null", "NaN"])
+def test_the_documented_marks_are_missing(run, column, mark):
+    outcome = run(with_cell(column, mark), "--missing", "drop", "-o", "-")
+    assert_same(outcome, expected(DATA.drop(4)).infer())
+
+
+def test_own_marks_replace_the_usual_ones_among_labels_only(run):
+    data = labelled(["EU", "NA"]).astype(object)
+    data.loc[0, "x1"], data.loc[1, "x2"], data.loc[2, "site"] = "NA", "-999.0", "-999"
+    outcome = run(data, "--na", "-999", "--missing", "drop", "-o", "-")
+    assert_same(outcome, expected(labelled(["EU", "NA"])[3:]).infer())
+    assert "'NA' is a label" in outcome[2]
+
+
+def test_words_for_truth_are_one_column(run):
+    data = DATA.assign(site=np.resize(["TRUE", "false", "True", ""], 60))
+    truth = DATA.assign(site=np.resize([1, 0, 1, np.nan], 60))
+    outcome = run(data, "--missing", "drop", "-o", "-")
+    assert_same(outcome, expected(truth, missing="drop").infer())
+
+
+def test_points_beside_decimal_commas_are_not_guessed(run):
+    data = DATA.assign(x2=DATA.x2.map("{:.3f}".format))
+    assert_refused(run(data.to_csv(index=False, sep=";", decimal=",")), "'x2'", "--thousands")
+
+
+@pytest.mark.parametrize("row", [0, 1, 30, 59])
+@pytest.mark.parametrize("change", [lambda line: line.partition(",")[2], "{},7".format])
+def test_a_ragged_row_is_refused_by_its_line(run, row, change):
+    lines = BODY.splitlines()
+    lines[row] = change(lines[row])
+    text = "\n".join(["A title", HEADER, "", *lines])
+    assert_refused(run(text, "--exclude", "site"), f"line {row + 4} has")
+
+
+@pytest.mark.parametrize("sep", [",", "\t"])
+@pytest.mark.parametrize("place", [0, 3, 6])
+@pytest.mark.parametrize(("first", "last"), [(0, 1), (5, 40), (20, None)])
+def test_a_quote_that_swallows_rows_is_refused_by_its_line(run, sep, place, first, last):
+    data = DATA.copy()
+    data.insert(place, "note", [{first: '"tall', last: '5 ft 3"'}.get(k, "ok") for k in range(60)])
+    text = data.to_csv(index=False, sep=sep, quoting=3, quotechar="'")
+    assert_refused(run(text, "--exclude", "note"), f"line {first + 2} ", "quote")
+
+
+def save_xport(data, path):
+    pytest.importorskip("pyreadstat").write_xport(data, path, file_format_version=5)
+
+
+WRITERS = {
+    "parquet": lambda data, path: data.to_parquet(path),
+    "feather": lambda data, path: data.to_feather(path),
+    "dta": lambda data, path: data.to_stata(path, write_index=False, version=118),
+    "xpt": save_xport,
+    "xlsx": lambda data, path: data.to_excel(path, index=False, startrow=2, startcol=1),
+}
+
+
+def saved(data, suffix):
+    WRITERS[suffix](data, f"saved.{suffix}")
+    return Path(f"saved.{suffix}").read_bytes()
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_other_formats_give_the_same_table(run, suffix):
+    data = labelled(["Mild", "None", "São"]).assign(k=np.arange(60) % 3, note="x" * 50)
+    data.loc[4, "x1"], data.loc[7, "site"] = np.nan, None
+    content, name = saved(data, suffix), f"data.{suffix.upper()}"
+    options = ["--categorical", "k", "--exclude", "note", "--missing", "drop", "-o", "-"]
+    fit = expected(data.astype({"k": "category"}), ("x1", "x2", "site", "k"), missing="drop")
+    assert_same(run(content, *options, name=name), fit.infer())
+    assert_refused(run(content[:300], name=name), "cannot read")
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "feather", "dta"])
+def test_declared_categories_keep_their_order(run, suffix):
+    data = DATA.assign(site=pd.Categorical(np.resize(["?", "NA", "b", "c"], 60), [*"?cb", "NA"]))
+    options = ["--na", "?", "--missing", "drop", "-o", "-"]
+    assert levels_of(run(saved(data, suffix), *options, name=f"data.{suffix}")) == ["b", "NA"]
+
+
+def test_a_saved_index_is_not_a_column(run):
+    content = saved(DATA.set_axis(np.arange(60) ** 2), "parquet")
+    assert_same(run(content, "-o", "-", name="data.parquet"), expected().infer())
+
+
+def test_a_stata_column_with_one_labelled_code_is_no_factor(run):
+    data = DATA.assign(x2=np.resize([20, 30, 45, 50, 99], 60))
+    data.to_stata("saved.dta", write_index=False, value_labels={"x2": {99: "refused"}})
+    content = Path("saved.dta").read_bytes()
+    assert_refused(run(content, name="data.dta"), "'x2'", "'refused'", "--na")
+    outcome = run(content, "--na", "refused", "--missing", "drop", "-o", "-", name="data.dta")
+    assert_same(outcome, expected(data[data.x2 < 99]).infer())

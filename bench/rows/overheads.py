@@ -4,6 +4,7 @@ import statistics
 import tempfile
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from harness import inputs
@@ -50,7 +51,12 @@ def command_line(quick: bool) -> Iterator[Line]:
     """The command's start-up, and its work on real files."""
     import pandas
 
-    from plsim.cli.files import FileFormat, read_file
+    from plsim.cli.cells import FileFormat, to_frame
+    from plsim.cli.files import read_file
+
+    def read_table(path: Path, response: str) -> pandas.DataFrame:
+        file = read_file(path, response, FileFormat())
+        return to_frame(file, list(file.columns), (), FileFormat())
 
     def command(label: str, *arguments: str) -> Line:
         timing = timed(run_python, "-m", "plsim", *arguments, repeats=1 if quick else 3)
@@ -65,7 +71,7 @@ def command_line(quick: bool) -> Iterator[Line]:
         with tempfile.TemporaryDirectory() as folder:
             options = ["--response", response, "--index", index, "--output", f"{folder}/out.csv"]
             yield command(f"`plsim fit {name}`, to CSV", "fit", str(file), *options)
-        readers = {"plsim": partial(read_file, form=FileFormat()), "pandas": pandas.read_csv}
+        readers = {"plsim": partial(read_table, response=response), "pandas": pandas.read_csv}
         for reader, read in readers.items():
             work = f"reading its {len(columns) + 1:,} columns with {reader}"
             yield Line(COMMANDS, {"work": work, "time": timed(read, file).seconds})

@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Python flushes again on exit, which must not meet the closed pipe.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
-    except (ValueError, OSError, ImportError, MemoryError) as error:
+    except (ValueError, OSError, ImportError, MemoryError, NotImplementedError) as error:
         tell("error", _explain(error))
         return FAILED
     return 0

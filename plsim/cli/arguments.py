@@ -31,8 +31,8 @@ examples:
   one treatment among many controls, with dependent rows:
     plsim fit trial.csv --response y --index age,bmi --unpenalized dose \\
         --terms dose --cluster hospital
-  a spreadsheet's export, with a title line and decimal commas:
-    plsim fit export.csv --response y --index 'z*' --sep ';' --decimal , --skip-rows 1"""
+  a Stata file, in which -99 marks a missing value:
+    plsim fit survey.dta --response y --index 'z*' --na -99 --missing drop"""
 
 
 class Parser(argparse.ArgumentParser):
@@ -52,13 +52,16 @@ def build_parser() -> Parser:
     demo.add_argument("--seed", type=_count, default=0, help="of the sample (default: 0)")
     fit = commands.add_parser(
         "fit",
-        help="analyse a CSV or TSV file",
+        help="analyse a data file",
         usage="%(prog)s FILE --response NAME [--index COLUMNS] [options]",
         description=ABOUT,
         epilog=FIT_EXAMPLES,
     )
     fit.add_argument(
-        "file", type=Path, metavar="FILE", help="a table with a header, maybe gzipped; - for stdin"
+        "file",
+        type=Path,
+        metavar="FILE",
+        help="text with a header, maybe gzipped, or .parquet, .feather, .dta, .xpt or .xlsx; - for stdin",
     )
     _add_columns(fit.add_argument_group("columns").add_argument)
     _add_output(fit.add_argument_group("output").add_argument)
@@ -138,11 +141,13 @@ def _add_fitting(add: Callable[..., object]) -> None:
 def _add_reading(add: Callable[..., object]) -> None:
     separator = "the separator, or tab or space (default: the header's , ; | or tab)"
     add("--sep", type=_character, metavar="C", help=separator)
-    add("--decimal", type=_character, default=".", metavar="C", help="(default: a point)")
+    decimal = "(default: a point, or the commas that numbers between semicolons have)"
+    add("--decimal", type=_character, metavar="C", help=decimal)
     add("--thousands", type=_character, metavar="C", help="the mark between groups of digits")
-    add("--skip-rows", type=_count, default=0, metavar="N", help="lines above the header")
+    add("--skip-rows", type=_count, default=0, metavar="N", help="lines that are not the header")
     add("--encoding", type=_encoding, default="utf-8", metavar="NAME", help="(default: utf-8)")
-    add("--na", action="append", default=[], metavar="TEXT", help="another mark of a missing value")
+    marks = "a mark of a missing value; among labels it replaces NA, NaN, null and the like"
+    add("--na", dest="missing_marks", action="append", default=[], metavar="TEXT", help=marks)
 
 
 def _choice(add: Callable[..., object], option: str, choices: Sequence[str], meaning: str) -> None:

@@ -5,14 +5,28 @@ from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from plsim.cli.files import LAYOUT_HINT
 from plsim.support.messages import listing, unknown
 
 
 class Roles(NamedTuple):
+    response: str
+    weights: str | None
+    cluster: str | None
     index_columns: list[str]
     linear_columns: list[str]
     categorical: list[str]
+
+
+def find(option: str, request: str, names: Sequence[str]) -> str:
+    """The column of this name or, failing that, the only one that differs from it in case."""
+    if request in names:
+        return request
+    alike = [name for name in names if name.casefold() == request.casefold()]
+    if len(alike) > 1:
+        raise ValueError(f"{option}: {request!r} could be any of {listing(alike)}")
+    if not alike:
+        raise unknown(f"{option} column", request, names)
+    return alike[0]
 
 
 def expand(
@@ -23,35 +37,48 @@ def expand(
     A name that exists is never split or read as a pattern. Patterns pass over `skip`.
     """
     known, free = set(names), [name for name in names if name not in skip]
-    found = []
+    folded, found = set(map(str.casefold, names)), []
     for request in requests or ():
-        for item in [request] if request in known else filter(None, request.split(",")):
-            item = item.strip()
-            matches = [item] if item in known else [n for n in free if fnmatchcase(n, item)]
-            if not matches:
-                if set(item) & set("*?"):
-                    raise ValueError(f"{option}: {item!r} matches none of {listing(free)}")
-                raise unknown(f"{option} column", item, names)
-            found += matches
+        items = [request] if request.casefold() in folded else request.split(",")
+        for item in filter(None, map(str.strip, items)):
+            if item in known:
+                found.append(item)
+            elif item.casefold() in folded or not set(item) & set("*?["):
+                found.append(find(option, item, names))
+            else:
+                found += _match(option, item, free)
     return list(dict.fromkeys(found))
 
 
+def _match(option: str, pattern: str, names: Sequence[str]) -> list[str]:
+    for spell in (str, str.casefold):
+        if matches := [name for name in names if fnmatchcase(spell(name), spell(pattern))]:
+            return matches
+    raise ValueError(f"{option}: {pattern!r} matches none of {listing(names)}")
+
+
 def assign_roles(arguments: Namespace, names: Sequence[str]) -> Roles:
-    if arguments.response not in names:
-        error = unknown("--response column", arguments.response, names)
-        raise ValueError(f"{error} ({LAYOUT_HINT})")
-    for option, name in (("--weights", arguments.weights), ("--cluster", arguments.cluster)):
-        if name is not None and name not in names:
-            raise unknown(f"{option} column", name, names)
-    skip = {arguments.response, arguments.weights, arguments.cluster}
+    response = find("--response", arguments.response, names)
+    weights, cluster = (
+        None if name is None else find(option, name, names)
+        for option, name in (("--weights", arguments.weights), ("--cluster", arguments.cluster))
+    )
+    skip = {response, *filter(None, (weights, cluster))}
     skip.update(expand("--exclude", arguments.exclude, names))
     # A column that --linear names outright is not for the index's patterns.
-    spelled = {item for request in arguments.linear or () for item in request.split(",")}
-    index = expand("--index", arguments.index, names, skip | spelled)
+    spelled = expand("--linear", _outright(arguments.linear or (), names), names)
+    index = expand("--index", arguments.index, names, skip.union(spelled))
     skip.update(index)
     if arguments.linear is None:
         linear = [name for name in names if name not in skip]
     else:
         linear = expand("--linear", arguments.linear, names, skip)
     categorical = set(expand("--categorical", arguments.categorical, names))
-    return Roles(index, linear, [name for name in index + linear if name in categorical])
+    coded = [name for name in index + linear if name in categorical]
+    return Roles(response, weights, cluster, index, linear, coded)
+
+
+def _outright(requests: Sequence[str], names: Sequence[str]) -> list[str]:
+    folded = set(map(str.casefold, names))
+    items = (item.strip() for request in requests for item in (request, *request.split(",")))
+    return [item for item in items if item.casefold() in folded]

@@ -5,18 +5,15 @@ import sys
 from argparse import Namespace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from plsim.api.fitting import fit
 from plsim.api.inference import Inference
-from plsim.cli.columns import assign_roles, expand
-from plsim.cli.files import FileFormat, read_file, row_counters, spelling_notes, typed_columns
+from plsim.cli.columns import expand, find
 from plsim.cli.output import STANDARD_STREAM, check_targets, tell, write_all
-from plsim.data.checks.rows import check_row_count
 from plsim.report.export import as_csv, as_json
 from plsim.report.overview import overview
 from plsim.support import extras
-from plsim.support.messages import check_choice, check_level, for_command_line, listing
+from plsim.support.messages import check_choice, check_level, for_command_line
 
 TABLE_FORMATS = {".csv": "csv", ".txt": "csv", "": "csv", ".json": "json"}
 PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
@@ -61,9 +58,14 @@ def _format_of(path: Path) -> str:
 
 
 def _analyse(arguments: Namespace) -> Inference:
-    data, columns, notes = _read(arguments)
+    from plsim.cli.dataset import read_dataset  # which loads pandas and pyarrow
+
+    data, columns, notes = read_dataset(arguments)
     unpenalized = expand("--unpenalized", arguments.unpenalized, columns)
     expand("--terms", [t for t in arguments.terms or () if "[" not in t], columns)  # fail early
+    anchor = arguments.anchor
+    if anchor and "[" not in anchor:
+        anchor = find("--anchor", anchor, columns)
     model = fit(
         **data,
         penalty=arguments.penalty,
@@ -72,7 +74,7 @@ def _analyse(arguments: Namespace) -> Inference:
         l1_ratio=arguments.l1_ratio,
         refit=arguments.refit,
         unpenalized=unpenalized or None,
-        anchor=arguments.anchor,
+        anchor=anchor,
         missing=arguments.missing,
         n_jobs=arguments.jobs,
         progress=sys.stderr.isatty() and not arguments.quiet and find_spec("rich") is not None,
@@ -82,34 +84,6 @@ def _analyse(arguments: Namespace) -> Inference:
     result = model.infer(terms or None, arguments.method, arguments.cov, arguments.scale)
     result.notes[:] = map(for_command_line, notes + result.notes)
     return result
-
-
-def _read(arguments: Namespace) -> tuple[dict[str, Any], list[str], list[str]]:
-    """The data as `fit` takes them, the model's columns, and notes on the file."""
-    form = FileFormat(
-        arguments.sep,
-        arguments.decimal,
-        arguments.thousands,
-        arguments.encoding,
-        arguments.skip_rows,
-        arguments.na,
-    )
-    frame, notes = read_file(arguments.file, form)
-    index, linear, categorical = assign_roles(arguments, frame.columns.tolist())
-    single = {"y": arguments.response, "weights": arguments.weights, "cluster": arguments.cluster}
-    data = {role: frame[[name]] for role, name in single.items() if name is not None}
-    data |= {role: frame[names] for role, names in (("Z", index), ("X", linear)) if names}
-    for role, table in data.items():
-        labels = table.columns if role == "cluster" else table.columns.intersection(categorical)
-        data[role] = typed_columns(table, set(labels), form)
-        notes += spelling_notes(data[role])
-    check_row_count(len(frame))
-    if arguments.linear is None and linear and (counters := row_counters(data["X"])):
-        raise ValueError(
-            f"the column {listing(counters)} only numbers the rows; leave it out with --exclude "
-            f"{counters[0]!r}, or keep it as a trend with --linear '*'"
-        )
-    return data, index + linear, notes
 
 
 def _table(result: Inference, arguments: Namespace) -> str:
