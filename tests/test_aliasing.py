@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -108,3 +109,65 @@ def test_differently_named_twins_in_the_two_parts_are_aliased(sample):
     y, Z, X, _ = sample
     index, linear = pd.DataFrame(Z, columns=list("abc")), pd.DataFrame({"d": Z[:, 2], "e": X[:, 0]})
     assert prepare(y, index, linear).aliased.tolist() == [2, 3]
+
+
+def panel(firms=600, years=5):
+    firm, year = np.divmod(np.arange(firms * years), years)
+    return firm, year, np.eye(firms, dtype=bool)[firm][:, 1:], np.eye(years)[year][:, 1:]
+
+
+@pytest.mark.parametrize("controls", [3, 520])
+def test_a_column_that_hundreds_of_dummies_explain(controls):
+    firm, _, by_firm, _ = panel()
+    X = np.column_stack([normal((3000, controls)), by_firm])
+    X[:, 1] = normal(600, 1)[firm] + 1e-4 * X[:, 1]
+    assert aliased(X) == []
+    X[:, 0] = normal(600, 2)[firm]
+    assert aliased(X) == [0, *range(controls, controls + 599)]
+
+
+def test_columns_that_two_sets_of_dummies_explain_together():
+    firm, year, by_firm, by_year = panel()
+    X = np.column_stack([normal((3000, 4)), by_year, by_firm])
+    X[:, 0] = year**2 + 3.0 * (firm == 7)
+    X[:, 2] = X[:, 1] + (firm == 9)
+    assert aliased(X) == [0, 1, 2, 4, 5, 6, 7, 8 + 6, 8 + 8]
+
+
+def test_a_dummy_for_a_group_of_levels():
+    firm, _, by_firm, _ = panel()
+    X = np.column_stack([np.isin(firm, [3, 50, 400]), normal(3000), by_firm])
+    assert aliased(X) == [0, 4, 51, 401]
+
+
+def test_a_covariate_of_a_few_groups_among_more_columns_than_rows():
+    X, group = normal((60, 300)), np.arange(60) % 4
+    X[:, 10:13], X[:, 99] = np.eye(4)[group][:, 1:], group**2
+    assert aliased(X) == [10, 11, 12, 99]
+
+
+@settings(derandomize=True, deadline=None, max_examples=40, database=None)
+@given(st.integers(0, 10**6))
+def test_crossed_factors_are_aliased_where_they_add_no_rank(seed):
+    rng = np.random.default_rng(seed)
+    dummies = np.hstack([np.eye(k)[rng.integers(k, size=70)][:, 1:] for k in (25, 20)])
+    X = np.column_stack([dummies, dummies @ (rng.integers(9, size=43) * (rng.random(43) < 0.2))])
+    full = np.column_stack([X, np.ones(70)])
+    null = np.linalg.svd(full)[2][np.linalg.matrix_rank(full) :, :-1]
+    wide = np.column_stack([X, rng.normal(size=(70, 40))])
+    assert aliased(wide) == np.flatnonzero(np.abs(null).max(axis=0, initial=0) > 1e-9).tolist()
+
+
+@pytest.mark.parametrize("empty", [["ql"], ["ph"], ["pl"], ["qh"], ["ql", "rh"]], ids="".join)
+def test_an_interaction_is_tested_on_the_cells_that_occur(empty):
+    data = pd.DataFrame({"g": np.resize(list("pqrs"), 240), "h": np.resize(list("hlm"), 240)})
+    data["y"] = normal(240) + 0.7 * (data.g + data.h == "sm")
+    data = data[~(data.g + data.h).isin(empty)]
+    result = plsim.fit_formula("y ~ g * h", data, lam=0).infer(cov="constant")
+    cells, additive = (smf.ols(f"y ~ {terms}", data).fit() for terms in ("I(g + h)", "g + h"))
+    _, p_value, df = cells.compare_f_test(additive)
+    test = result.wald_test("g:h")
+    assert (test.df, result.group_test("g:h").df) == (df, df)
+    assert test.p_value == pytest.approx(p_value, rel=1e-5)
+    with pytest.raises(ValueError, match="cannot be estimated"):
+        result.wald_test("g:h", value=1)

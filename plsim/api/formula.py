@@ -6,7 +6,7 @@ from typing import Any
 from plsim.api.fitting import fit_problem
 from plsim.api.keywords import split_keywords
 from plsim.api.model import Fit
-from plsim.data.formulas.parsing import prepare_formula
+from plsim.data.formulas.preparation import prepare_formula
 from plsim.support.types import Table
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from plsim.api.estimates import Estimates, Region, table_columns
+from plsim.data.reduction import without_redundant
 from plsim.fitting.solution import Solution
 from plsim.inference.coefficients import Coefficients
 from plsim.inference.joint import adjustment, bootstrap, wald
@@ -126,6 +127,8 @@ class Inference:
         terms : names or positions
             There may be more of them than rows. Terms that are not estimable are left out.
         """
+        if reduced := self._without_redundant(terms):
+            return reduced.group_test(terms)
         places = self._places(terms)
         places = places[self._coefficients.testable[places]]
         statistic = np.abs(self._coefficients.statistic[places]).max(initial=0)
@@ -140,12 +143,20 @@ class Inference:
         ----------
         terms_or_matrix : terms, two-dimensional array or dict
             Names or positions, each restricted on its own; or R, with a column for each term of
-            this result; or one row of R as ``{term: weight}``.
+            this result; or one row of R as ``{term: weight}``. An interaction with empty cells is
+            tested on the cells that occur.
         value : float or array
             The right-hand side.
         """
-        ellipsoid = self._ellipsoid(*self._contrasts(terms_or_matrix))
-        values = np.asarray(value, dtype=float)
+        values, term = np.asarray(value, dtype=float), terms_or_matrix
+        places, matrix = self._contrasts(term)
+        if not (values.ndim or values.any()) and self._names_factors(term):
+            if reduced := self._without_redundant(term):
+                return reduced.wald_test(term)
+            problem, nodes = self._solution.problem, self._coefficients.debiased.nodes
+            if (occurs := problem.scale[nodes[places]] > 0).any():
+                places = places[occurs]
+        ellipsoid = self._ellipsoid(places, matrix)
         if values.shape not in ((), ellipsoid.center.shape) or not np.isfinite(values).all():
             raise ValueError(
                 f"value must be 1 or {len(ellipsoid.center)} finite numbers; got {value!r}"
@@ -253,6 +264,24 @@ class Inference:
                 "add them to terms= in infer()"
             )
         return self._coefficients.debiased.nodes.searchsorted(positions)
+
+    def _names_factors(self, terms: Any) -> bool:
+        """Whether each of the terms is a name that stands for several columns."""
+        listed = terms if isinstance(terms, list | tuple) else [terms]
+        names = self._solution.problem.names
+        return all(isinstance(term, str) and len(names.positions(term)) > 1 for term in listed)
+
+    def _without_redundant(self, terms: Terms) -> "Inference | None":
+        """The terms' inference in a refit that spans the same model, if empty cells call for it."""
+        from plsim.api.fitting import fit_problem  # which imports this module
+
+        problem, options = self._solution.problem, self._solution.options
+        if not self._names_factors(terms):
+            return None
+        if (reduced := without_redundant(problem, problem.names.positions(terms))) is None:
+            return None
+        refit = fit_problem(reduced, options, quiet=True)
+        return refit.infer(terms, self.method, self.cov, self.scale)
 
     def _contrasts(self, hypothesis: Any) -> tuple[Ints, Floats | None]:
         """The places that a hypothesis involves, and its matrix on them (None: the identity)."""

@@ -1,4 +1,4 @@
-"""The one way in: every interface builds its Problem through `prepare`."""
+"""The one way in: every interface builds its Problem through `prepare` or its two steps."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +9,7 @@ import numpy as np
 from plsim._core import bindings
 from plsim.data.checks import design
 from plsim.data.checks.aliasing import find_aliased
+from plsim.data.checks.extremes import describe_extremes, find_extremes
 from plsim.data.checks.limits import check_size
 from plsim.data.checks.rows import Sampling, block_gaps, check_row_count, find_gaps
 from plsim.data.dependence import Clustered, Dependence, Independent
@@ -88,9 +89,11 @@ class Problem:
         response = np.array(y, float).reshape(self.n, 1)
         moments = bindings.standardize(response, self.weights)
         if moments is None:
-            return self._without_gaps(response, missing)
-        y_mean, y_scale = _response_moments(moments)
-        return replace(self, y=response[:, 0], y_mean=y_mean, y_scale=y_scale)
+            problem = self._without_gaps(response, missing)
+        else:
+            y_mean, y_scale = _response_moments(moments)
+            problem = replace(self, y=response[:, 0], y_mean=y_mean, y_scale=y_scale)
+        return with_extremes_noted(problem, "y", in_columns=False)
 
     def _without_gaps(self, y: Floats, missing: str) -> "Problem":
         """The coding stays, so that each term keeps its meaning if a level loses all its rows."""
@@ -98,13 +101,14 @@ class Problem:
         values, columns, p = self.data[rows], self.names.columns, self.p
         values *= self.scale
         values += self.mean
-        problem = prepare(
+        weights, clusters = (None if v is None else v[rows] for v in (self.weights, self.clusters))
+        problem = assemble(
             y[rows],
             NamedBlock("Z", values[:, :p], columns[:p]),
             NamedBlock("X", values[:, p:], columns[p:]),
-            unpenalized=[columns[j] for j in np.flatnonzero(self.roles == bindings.FORCED)],
-            weights=None if self.weights is None else self.weights[rows],
-            cluster=None if self.clusters is None else self.clusters[rows],
+            Sampling.read(weights, clusters),
+            [columns[j] for j in np.flatnonzero(self.roles == bindings.FORCED)],
+            missing,
         )
         earlier = np.arange(self.n) if self.rows is None else self.rows
         problem = problem.within(earlier[rows], self.notes + notes)
@@ -128,8 +132,28 @@ def prepare(
 ) -> Problem:
     """Check the user's data, and make the one standardised copy of it."""
     check_choice("missing", missing, MISSING)
+    response = read_column(y, "y")
+    problem = assemble(response, Z, X, Sampling.read(weights, cluster), unpenalized, missing)
+    return with_extremes_noted(problem, response.names[0] if response.named else "y")
+
+
+def with_extremes_noted(problem: Problem, response: str, in_columns: bool = True) -> Problem:
+    """The last step, since the notes give rows by their positions in the user's data."""
+    in_y = find_extremes(problem.y[:, None], problem.weights)
+    in_data = find_extremes(problem.data, problem.weights) if in_columns else {}
+    if not (in_y or in_data):
+        return problem
+    used = np.arange(problem.n) if problem.rows is None else problem.rows
+    found = [(response, used[rows]) for rows in in_y.values()]
+    found += [(problem.names.columns[j], used[rows]) for j, rows in in_data.items()]
+    return replace(problem, notes=problem.notes + describe_extremes(found))
+
+
+def assemble(
+    y: Table, Z: Table, X: Table, sampling: Sampling, unpenalized: Terms | None, missing: str
+) -> Problem:
+    """The problem of the complete rows."""
     response, parts = read_column(y, "y"), read_parts(Z, X)
-    sampling = Sampling.read(weights, cluster)
     check_aligned([response, *parts, *sampling.blocks()])
     check_row_count(response.shape[0])
     check_size(response.shape[0], sum(part.shape[1] for part in parts))

@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
+from plsim.data.checks.dummies import Dummies
 from plsim.support.types import Floats, Ints
 
 #: A column is a combination of others if they leave less than this share of its variance.
@@ -20,7 +21,7 @@ def find_aliased(data: Floats, scale: Floats) -> Ints:
     """Constant columns, repeats up to scale, and members of exact linear dependences.
 
     Where any columns at all would be dependent, because there are too many for the rows, or the
-    search would cost more than the fit, dependences are sought among two-valued columns only.
+    search would cost more than the fit, only dependences on two-valued columns are sought.
     """
     n, d = data.shape
     limit = min(n - 3, GRAM_LIMIT)
@@ -34,6 +35,9 @@ def find_aliased(data: Floats, scale: Floats) -> Ints:
         found.append(
             _dependent(data, binary) if len(binary) <= limit else _full_sets(data, binary, steps)
         )
+        if len(binary) > 1 and (dummies := Dummies.among(data, binary)):
+            found.append(dummies.dependent())
+            found.append(_explained(data, np.setdiff1d(varying, binary), dummies))
     return np.unique(np.concatenate(found)) if any(map(len, found)) else NONE
 
 
@@ -84,14 +88,48 @@ def _in_null_space(data: Floats, columns: Ints) -> Ints:
         for rows in _chunks(data, count):
             part = rows[:, columns]
             gram += part.T @ part
-    factor, pivots, rank, _ = lapack.dpstrf(gram.T, tol=TOLERANCE * len(data), overwrite_a=True)
-    if rank == count:
+    return _involved(_null_vectors(gram, len(data)))
+
+
+def _null_vectors(gram: Floats, n: int) -> Floats:
+    """As columns, each with a one at the place of a column that the earlier pivots explain."""
+    count, tolerance = len(gram), TOLERANCE * n
+    if gram.diagonal().max() <= tolerance:  # LAPACK takes the first pivot whatever its size
+        return np.eye(count)
+    factor, pivots, rank, _ = lapack.dpstrf(gram.T, tol=tolerance, overwrite_a=True)
+    vectors = np.zeros((count, count - rank))
+    if rank < count:
+        vectors[pivots[:rank] - 1] = -solve_triangular(factor[:rank, :rank], factor[:rank, rank:])
+        vectors[pivots[rank:] - 1] = np.eye(count - rank)
+    return vectors
+
+
+def _involved(vectors: Floats) -> Ints:
+    if not vectors.size:
         return NONE
-    if rank == 0:
-        return np.arange(count)
-    combinations = solve_triangular(factor[:rank, :rank], factor[:rank, rank:])
-    involved = np.abs(combinations).max(axis=1) > 10 * TOLERANCE**0.5
-    return np.sort(np.concatenate([pivots[:rank][involved], pivots[rank:]])) - 1
+    return np.flatnonzero(np.abs(vectors).max(axis=1) > 10 * TOLERANCE**0.5)
+
+
+def _explained(data: Floats, columns: Ints, dummies: Dummies) -> Ints:
+    """The columns that are dependent once the dummies are taken out, and the dummies concerned."""
+    n = len(data)
+    limit = min(n - 3 - len(dummies.columns), GRAM_LIMIT)
+    if len(columns) > limit:
+        # A column that the dummies explain by themselves is orthogonal to all that they leave.
+        keys = np.abs(dummies.residual(_probe(n)) @ data)[columns]
+        columns = columns[keys < TOLERANCE**0.5]
+    found = [NONE]
+    for start in range(0, len(columns), GRAM_LIMIT):
+        batch = columns[start : start + GRAM_LIMIT]
+        values = data[:, batch]
+        coef = dummies.solve(dummies.matrix.T @ values)
+        values -= dummies.matrix @ coef
+        vectors = _null_vectors(values.T @ values, n)
+        found += [
+            batch[_involved(vectors)],
+            dummies.columns[_involved(coef[:-1] @ vectors / n**0.5)],
+        ]
+    return np.concatenate(found)
 
 
 def _two_valued(data: Floats, columns: Ints) -> tuple[Ints, Floats]:

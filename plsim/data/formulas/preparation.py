@@ -1,0 +1,116 @@
+"""From a formula and a data frame to a Problem."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plsim.data.checks.design import check_response_name
+from plsim.data.checks.limits import check_size
+from plsim.data.checks.rows import Gaps, Sampling, frame_gaps
+from plsim.data.formulas.parsing import parse
+from plsim.data.formulas.recipes import Recipe
+from plsim.data.problem import MISSING, Problem, assemble, with_extremes_noted
+from plsim.data.tables.coding import Coding, Extent, as_rows, check_aligned, select
+from plsim.data.tables.frames import Frame, PandasFrame, as_frame
+from plsim.support import extras
+from plsim.support.messages import ExtrapolationWarning, check_choice, listing, unknown, warn
+from plsim.support.types import Floats, Table, Terms
+
+
+class FormulaCoding(NamedTuple):
+    recipes: tuple[Recipe, ...]
+    tables: Coding
+
+    def matrix(self, Z: Table, X: Table) -> Floats:
+        if (Z is None) == (X is None):
+            raise ValueError("the model was fitted with a formula; pass one data frame of new rows")
+        used = tuple(dict.fromkeys(name for recipe in self.recipes for name in recipe.columns))
+        frame = select(_read_data(as_rows(X if Z is None else Z, used)), used, "the new data")
+        _refuse([frame_gaps(frame)])
+        parts, beyond = [None, None], []
+        for k, recipe in enumerate(self.recipes):
+            values = [factor.replay(frame, recipe.title) for factor in recipe.factors]
+            _refuse(recipe.losses(values))
+            beyond += [
+                f.name for f, v in zip(recipe.factors, values, strict=True) if v.extrapolated
+            ]
+            parts[k] = recipe.replay(frame, values)
+        if beyond:
+            warn(
+                f"some points lie beyond the fitted range of {listing(beyond)}; "
+                "a spline is continued there as a straight line",
+                ExtrapolationWarning,
+            )
+        return self.tables.matrix(*parts)
+
+
+def prepare_formula(
+    formula: str,
+    data: Table,
+    context: Mapping[str, Any],
+    *,
+    unpenalized: Terms | None = None,
+    missing: str = MISSING[0],
+    weights: Table = None,
+    cluster: Table = None,
+) -> Problem:
+    check_choice("missing", missing, MISSING)
+    frame = _read_data(data)
+    sampling = Sampling.read(_column(frame, weights), _column(frame, cluster))
+    whole = Extent("data", (len(frame), len(frame.labels)), frame.row_labels)
+    check_aligned([whole, *sampling.blocks()])
+    reserved = [name for name in (weights, cluster) if isinstance(name, str)]
+    parts = zip("yZX", parse(formula, frame.labels, reserved, context), strict=True)
+    recipes = [Recipe(title, terms) for title, terms in parts if terms]
+    used = dict.fromkeys(name for recipe in recipes for name in recipe.columns)
+    frame = select(frame, tuple(used), "the data")
+    check_size(len(frame), len(used))
+
+    # The rows are settled first: centres, knots and levels must come from those that are fitted.
+    rows, notes = sampling.choose_rows([frame_gaps(frame)], missing)
+    if notes:
+        frame, sampling = frame.take(rows), sampling.take(rows)
+    values = {recipe: recipe.evaluate(frame) for recipe in recipes}
+    if losses := [gaps for recipe in recipes for gaps in recipe.losses(values[recipe])]:
+        kept, lost = sampling.choose_rows(losses, missing)
+        frame, sampling, rows, notes = (
+            frame.take(kept),
+            sampling.take(kept),
+            rows[kept],
+            notes + lost,
+        )
+        values = {recipe: recipe.narrow(frame, values[recipe], kept) for recipe in recipes}
+
+    blocks = {recipe.title: recipe.learn(frame, values[recipe]) for recipe in recipes}
+    response, outcome = blocks.pop("y"), recipes.pop(0)
+    if len(outcome.columns) == 1:
+        check_response_name(outcome.columns[0], list(blocks.values()))
+    problem = assemble(response, blocks.get("Z"), blocks.get("X"), sampling, unpenalized, missing)
+    coded = tuple(recipe for recipe in recipes if blocks[recipe.title].shape[1])
+    problem = replace(problem, coding=FormulaCoding(coded, problem.coding))
+    return with_extremes_noted(problem.within(rows, notes) if notes else problem, response.names[0])
+
+
+def _refuse(found: list[Gaps]) -> None:
+    if columns := [name for gaps in found for name in gaps.columns]:
+        rows = np.any([gaps.rows for gaps in found], axis=0)
+        raise ValueError(f"the new data have {Gaps(rows, columns).describe()}")
+
+
+def _read_data(data: Table) -> Frame:
+    if isinstance(data, Mapping):
+        is_row = not any(np.ndim(value) for value in data.values())
+        return PandasFrame(extras.load("pandas").DataFrame([data] if is_row else data))
+    if (frame := as_frame(data)) is None:
+        raise ValueError(f"a formula needs a data frame; got {type(data).__name__}")
+    return frame
+
+
+def _column(frame: Frame, given: Table) -> Table:
+    if not isinstance(given, str):
+        return given
+    if given not in frame.labels:
+        raise unknown("column", given, frame.labels)
+    return select(frame, (given,), "the data").table
