@@ -488,6 +488,12 @@ def test_declared_categories_keep_their_order(run, suffix):
     assert levels_of(run(saved(data, suffix), *options, name=f"data.{suffix}")) == ["b", "NA"]
 
 
+def test_marks_apply_to_labels_that_are_stored_as_numbers(run):
+    content = saved(labelled([1, 2, 10, -99]), "dta")
+    options = ["--categorical", "site", "--na", "-99", "--missing", "drop", "-o", "-"]
+    assert levels_of(run(content, *options, name="data.dta")) == ["2", "10"]
+
+
 def test_a_saved_index_is_not_a_column(run):
     content = saved(DATA.set_axis(np.arange(60) ** 2), "parquet")
     assert_same(run(content, "-o", "-", name="data.parquet"), expected().infer())

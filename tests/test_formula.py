@@ -10,6 +10,7 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose, assert_array_equal
 
 import plsim
+from plsim.data.formulas.preparation import prepare_formula
 
 N = 160
 rng = np.random.default_rng(2)
@@ -100,6 +101,15 @@ def test_a_term_stands_for_all_its_columns():
     assert fit.infer("poly(w, 2)").names.tolist() == ["poly(w, 2)[1]", "poly(w, 2)[2]"]
 
 
+def test_every_term_of_several_columns_is_known_by_its_text():
+    formula = "y ~ bs(w, df=4) + site + C(g):x | poly(z1, 2) + z2"
+    names = prepare_formula(formula, DATA, {}).names
+    spans = {"poly(z1, 2)": (0, 2), "bs(w, df=4)": (3, 7), "site": (7, 9), "C(g):x": (9, 17)}
+    assert {term: names.factors[term] for term in spans} == {
+        term: tuple(range(*span)) for term, span in spans.items()
+    }
+
+
 @both
 def test_weights_and_clusters_may_name_columns(make):
     fit = plsim.fit_formula("y ~ x | z1 + z2", make(COLUMNS), weights="w", cluster="g")
@@ -159,6 +169,7 @@ def test_awkward_names_and_types():
         ("y + w ~ x | z1", {}, "one response"),
         ("y ~ (x | z1", {}, "cannot read"),
         ("y ~ . | .", {}, "not both"),
+        ("y ~ x | ", {}, "is empty"),
         ("y ~ 1", {}, "no columns"),
         ("y ~ sight | z1", {}, "unknown column 'sight'.*'site'"),
         ("y ~ log(v) | z1", {}, "unknown column 'v'"),

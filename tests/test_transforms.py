@@ -112,6 +112,7 @@ def test_integers_stay_whole_as_labels_positions_and_bits():
     assert fit("C(id)", DATA.assign(id=10**17 + DATA.k)).q == 3
     model = fit("I(k & 1) + I(table[k]) + 2:x")
     assert_allclose(model.beta, slopes(DATA.k % 2, CONTEXT["table"][DATA.k], 2 * DATA.x))
+    assert_allclose(model.predict(DATA[["k", "x"]].iloc[5]), model.fitted_values[5:6])
 
 
 def test_booleans_add_up():

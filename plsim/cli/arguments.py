@@ -61,7 +61,7 @@ def build_parser() -> Parser:
         "file",
         type=Path,
         metavar="FILE",
-        help="text with a header, maybe gzipped, or .parquet, .feather, .dta, .xpt or .xlsx; - for stdin",
+        help="text, maybe gzipped, or .parquet, .feather, .dta, .xpt or .xlsx; - for stdin",
     )
     _add_columns(fit.add_argument_group("columns").add_argument)
     _add_output(fit.add_argument_group("output").add_argument)

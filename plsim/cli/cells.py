@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,7 +66,8 @@ def to_frame(file: DataFile, names: list[str], labels: Collection[str], form: Fi
         form = form._replace(decimal="," if has_commas or form.thousands == "." else ".")
     columns |= {name: _read_numbers(name, column, form) for name, column in texts.items()}
     undeclared = [name for name in labels if not arrow.types.is_dictionary(columns[name].type)]
-    columns |= {name: columns[name].cast("string") for name in undeclared}
+    for name in (name for name in undeclared if columns[name].type != "string"):
+        columns[name] = _blank_out(columns[name].cast("string"), ["nan", *form.missing_marks])
     frame = arrow.table(columns).to_pandas()
     if codes := [code for code in map(parse_number, form.missing_marks) if code is not None]:
         frame = frame.mask(frame.isin(codes))  # -999 stands for -999.0 too
@@ -83,10 +85,15 @@ def _blank_out(column: Any, marks: Sequence[str]) -> Any:
         return column
     if not arrow.types.is_dictionary(column.type):
         column = compute.utf8_trim(column.cast("string"), PADDING)
-    absent = compute.is_in(column, arrow.array(["", *map(str.strip, marks)]))
+    absent = compute.is_in(column, _mark_array(*marks))
     if not compute.any(absent).as_py():
         return column
     return column.take(compute.if_else(absent, None, np.arange(len(column))))  # keeps levels' order
+
+
+@cache
+def _mark_array(*marks: str) -> Any:
+    return arrow.array(["", *map(str.strip, marks)])
 
 
 def _share(texts: Any, pattern: str) -> float:

@@ -46,7 +46,8 @@ def _find_header(lines: list[str], response: str, form: FileFormat) -> tuple[lis
             widest = max(widest, filled, key=len)
     if not widest:
         raise ValueError("the file is empty" + " below the skipped rows" * (form.skip_rows > 0))
-    raise ValueError(f"{unknown('--response column', response, widest)} ({HINT})")
+    error = unknown("--response column", response, widest)
+    raise ValueError(f"{error} ({HINT}; of a workbook, only the first sheet is read)")
 
 
 def _parse(body: str, sep: str, width: int, first_line: int) -> list[Any]:

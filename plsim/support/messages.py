@@ -19,7 +19,7 @@ class ExtrapolationWarning(UserWarning):
 class Message(str):
     """The text of an error or a note, with the wording that the command line gives it.
 
-    Raise it as it is, `ValueError(compose(...))`: an f-string would keep only the library's wording.
+    Raise it as it is, `ValueError(compose(...))`: an f-string keeps only the library's wording.
     """
 
     command_line: str

@@ -13,6 +13,8 @@ from plsim.support.types import Floats, Ints
 TOLERANCE = 1e-12
 #: The most columns whose Gram matrix is formed.
 GRAM_LIMIT = 500
+#: Up to this many multiplications, the dummies' Gram matrix is cheaper than a sparse copy of them.
+DENSE_WORK = 10**7
 CHUNK = 2**17
 NONE: Ints = np.empty(0, np.intp)
 
@@ -31,14 +33,33 @@ def find_aliased(data: Floats, scale: Floats) -> Ints:
         found.append(_dependent(data, varying))
     else:
         found.extend(repeats(data, varying))
-        binary, steps = _two_valued(data, varying)
-        found.append(
-            _dependent(data, binary) if len(binary) <= limit else _full_sets(data, binary, steps)
-        )
-        if len(binary) > 1 and (dummies := Dummies.among(data, binary)):
-            found.append(dummies.dependent())
-            found.append(_explained(data, np.setdiff1d(varying, binary), dummies))
+        found.extend(_on_dummies(data, varying, limit))
     return np.unique(np.concatenate(found)) if any(map(len, found)) else NONE
+
+
+def _on_dummies(data: Floats, varying: Ints, limit: int) -> Iterator[Ints]:
+    """Dependences among the two-valued columns, and of other columns on them."""
+    n, (binary, steps) = len(data), _two_valued(data, varying)
+    if len(binary) < 2:
+        return
+    if len(binary) <= limit and n * len(binary) ** 2 <= DENSE_WORK:
+        values = data[:, binary]
+        factor, pivots, rank, _ = lapack.dpstrf(values.T @ values, tol=TOLERANCE * n)
+        basis, probe = values[:, pivots[:rank] - 1], _probe(n)
+        fitted = basis @ lapack.dpotrs(factor[:rank, :rank], probe @ basis)[0]
+        others = np.setdiff1d(_orthogonal(data, varying, probe - fitted), binary)
+        if len(others) or rank < len(binary):
+            yield from (_dependent(data, np.union1d(binary, part)) for part in _batches(others))
+        return
+    yield _dependent(data, binary) if len(binary) <= limit else _full_sets(data, binary, steps)
+    if dummies := Dummies.among(data, binary):
+        yield dummies.dependent()
+        yield _explained(data, np.setdiff1d(varying, binary), dummies)
+
+
+def _orthogonal(data: Floats, columns: Ints, residual: Floats) -> Ints:
+    """A column that dummies explain is orthogonal to whatever they leave of a random vector."""
+    return columns[np.abs(residual @ data)[columns] < TOLERANCE**0.5]
 
 
 def repeats(data: Floats, columns: Ints) -> tuple[Ints, Ints]:
@@ -68,6 +89,10 @@ def _probe(n: int) -> Floats:
 def _chunks(data: Floats, width: int) -> Iterator[Floats]:
     step = max(256, CHUNK // width)
     return (data[start : start + step] for start in range(0, len(data), step))
+
+
+def _batches(columns: Ints) -> list[Ints]:
+    return np.split(columns, range(GRAM_LIMIT, len(columns), GRAM_LIMIT))
 
 
 def _dependent(data: Floats, columns: Ints) -> Ints:
@@ -115,12 +140,9 @@ def _explained(data: Floats, columns: Ints, dummies: Dummies) -> Ints:
     n = len(data)
     limit = min(n - 3 - len(dummies.columns), GRAM_LIMIT)
     if len(columns) > limit:
-        # A column that the dummies explain by themselves is orthogonal to all that they leave.
-        keys = np.abs(dummies.residual(_probe(n)) @ data)[columns]
-        columns = columns[keys < TOLERANCE**0.5]
+        columns = _orthogonal(data, columns, dummies.residual(_probe(n)))
     found = [NONE]
-    for start in range(0, len(columns), GRAM_LIMIT):
-        batch = columns[start : start + GRAM_LIMIT]
+    for batch in _batches(columns) if len(columns) else ():
         values = data[:, batch]
         coef = dummies.solve(dummies.matrix.T @ values)
         values -= dummies.matrix @ coef

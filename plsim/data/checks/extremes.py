@@ -19,21 +19,23 @@ CHUNK = 2**16
 def find_extremes(data: Floats, weights: Floats | None) -> dict[int, Ints]:
     """Of standardised columns, those that a few rows dominate, with these rows."""
     n, d = data.shape
-    weights = np.ones(n) if weights is None else weights
     step, distance = max(1, CHUNK // d), np.zeros(d)
     for start in range(0, n, step):
-        rows = slice(start, start + step)
-        distance += np.einsum("i,ij->j", weights[rows], np.abs(data[rows]))
+        sizes = np.abs(data[start : start + step])
+        if weights is not None:
+            sizes *= weights[start : start + step, None]
+        distance += np.einsum("ij->j", sizes)
     if distance.min() > CONCENTRATED * n:
         return {}
     # The ends of a standardised dummy multiply to -1, and it is no fault of one to be rare.
     varied = np.abs(data.min(axis=0) * data.max(axis=0) + 1) > 1e-11
     suspects = np.flatnonzero((distance > 0) & (distance <= CONCENTRATED * n) & varied)
-    found, step = {}, max(1, CHUNK // n)
+    found: dict[int, Ints] = {}
+    step = max(1, CHUNK // n)
     for columns in np.split(suspects, range(step, len(suspects), step)):
         values = np.ascontiguousarray(data[:, columns].T)
         far = np.abs(values) > FAR
-        shares = ~far * weights / n
+        shares = ~far * (1.0 if weights is None else weights) / n
         center = (shares * values).sum(axis=1) / shares.sum(axis=1)
         rest = (shares * np.square(values - center[:, None])).sum(axis=1)
         # Where the rest is constant, the column is sparse rather than spoilt.

@@ -27,7 +27,7 @@ class Evaluation:
     def __init__(self, n: int, memory: Memory | None = None) -> None:
         self.n, self._learning, self.memory = n, memory is None, memory or Memory()
         self.lost = np.zeros(n, bool)
-        self.extrapolated = np.zeros(n, bool)
+        self.extrapolated = False
         self._transforms = extras.load("formulaic.transforms").TRANSFORMS
 
     def run(self, code: str, columns: Mapping[str, Any], context: Mapping[str, Any]) -> Any:
@@ -62,10 +62,9 @@ class Evaluation:
         if self._learning or not is_spline or "extrapolation" in options:
             return function(*args, **options)
         x, (low, *_, high) = np.asarray(args[0], float), options["_state"]["knots"]
-        if not (beyond := (x < low) | (x > high)).any():
+        if not ((x < low) | (x > high)).any():
             return function(*args, **options)
-        if len(x) == self.n:
-            self.extrapolated |= beyond
+        self.extrapolated = True
         return continued(lambda at: function(at, *args[1:], **options), x, low, high)
 
     def _apply_to_rest(self, function: Any, args: Any, options: dict[str, Any], absent: Any) -> Any:
@@ -76,7 +75,7 @@ class Evaluation:
         result = self._apply(
             function, [rest(a) if has_rows(a, self.n) else a for a in args], options
         )
-        if not has_rows(result, np.count_nonzero(~absent)):
+        if not has_rows(result, int(np.count_nonzero(~absent))):
             return result
         return take(result, np.cumsum(~absent) - 1)  # a lost row holds a stand-in
 

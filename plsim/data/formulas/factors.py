@@ -25,7 +25,7 @@ class Values(NamedTuple):
 
     data: Any
     lost: Mask
-    extrapolated: int = 0
+    extrapolated: bool = False
 
 
 class Factor(ABC):
@@ -114,7 +114,9 @@ class Expression(Factor):
     def learn(self, frame: Frame, title: str) -> Values:
         frame = select(frame, self.columns, "the data") if self.columns else frame
         self._declared = {label: frame.categories(j) for j, label in enumerate(self.columns)}
+        self._integers: set[str] = set()
         columns, evaluation = self._read(frame), Evaluation(len(frame))
+        self._integers = {alias for alias, column in columns.items() if column.dtype.kind == "i"}
         values, self._memory = self._explained(columns, evaluation, frame, title), evaluation.memory
         self._is_rowwise = title == "y" or all(
             self._agrees(columns, values, rows) for rows in _probes(columns, values)
@@ -135,7 +137,11 @@ class Expression(Factor):
     def _read(self, frame: Frame) -> dict[str, Any]:
         labels = enumerate(self.columns)
         series = {label: _series(frame, j, self._declared[label]) for j, label in labels}
-        return {alias: series[label] for alias, label in self._inputs.items()}
+        columns = {alias: series[label] for alias, label in self._inputs.items()}
+        for alias in self._integers:  # a row that comes as a series holds them as floats
+            if columns[alias].dtype == float and (columns[alias] % 1 == 0).all():
+                columns[alias] = columns[alias].astype(np.int64)
+        return columns
 
     def _explained(
         self, columns: Mapping[str, Any], evaluation: Evaluation, frame: Frame, title: str
@@ -154,7 +160,7 @@ class Expression(Factor):
         result = evaluation.run(self._code, columns, self._context | modules)
         data = _settled(result, evaluation.n)
         lost = evaluation.lost | gaps(data)
-        return Values(data, lost, np.count_nonzero(evaluation.extrapolated))
+        return Values(data, lost, evaluation.extrapolated)
 
     def _agrees(self, columns: Mapping[str, Any], values: Values, rows: Ints) -> bool:
         """Whether these rows get the same values alone as they got among all."""

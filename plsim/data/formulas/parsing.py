@@ -1,6 +1,7 @@
 """From the text of a formula to the terms of its three parts."""
 
 import builtins
+import re
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -24,6 +25,8 @@ def parse(
     """The terms of the response, the index and the linear part, without intercepts."""
     if not isinstance(formula, str):
         raise ValueError(f"{SHAPE}, as text; got {type(formula).__name__}")
+    if re.search(r"[~|]\s*$", formula):  # formulaic would take the empty part for an intercept
+        raise ValueError(f"{SHAPE}; the last part of {formula!r} is empty")
     reader = _Reader(formula, labels, context)
     parts = reader.parts(dot=[DOT])
     dotted = [DOT in columns_in(terms) for terms in parts]

@@ -13,7 +13,7 @@ from plsim.data.formulas.parsing import parse
 from plsim.data.formulas.recipes import Recipe
 from plsim.data.problem import MISSING, Problem, assemble, with_extremes_noted
 from plsim.data.tables.coding import Coding, Extent, as_rows, check_aligned, select
-from plsim.data.tables.frames import Frame, PandasFrame, as_frame
+from plsim.data.tables.frames import Frame, PandasFrame, as_frame, pandas_turn
 from plsim.support import extras
 from plsim.support.messages import ExtrapolationWarning, check_choice, listing, unknown, warn
 from plsim.support.types import Floats, Table, Terms
@@ -23,6 +23,7 @@ class FormulaCoding(NamedTuple):
     recipes: tuple[Recipe, ...]
     tables: Coding
 
+    @pandas_turn()
     def matrix(self, Z: Table, X: Table) -> Floats:
         if (Z is None) == (X is None):
             raise ValueError("the model was fitted with a formula; pass one data frame of new rows")
@@ -46,6 +47,7 @@ class FormulaCoding(NamedTuple):
         return self.tables.matrix(*parts)
 
 
+@pandas_turn()
 def prepare_formula(
     formula: str,
     data: Table,

@@ -35,6 +35,7 @@ class Recipe:
         self.factors = list(dict.fromkeys(factor for term in made.values() for factor in term))
         numbers = {factor: k for k, factor in enumerate(self.factors)}
         self._made = {place: [numbers[factor] for factor in term] for place, term in made.items()}
+        self._spec: Any = None
 
     def evaluate(self, frame: Frame) -> list[Values]:
         return [factor.learn(frame, self.title) for factor in self.factors]
@@ -67,7 +68,7 @@ class Recipe:
         terms = self._start_spec()
         made = self._encode(data, len(frame))
         self._spec, self._layout, count = made.model_spec, Layout.of(plain), plain.shape[1]
-        places = {place: plain.places(j) for j, place in enumerate(self._plain.values())}
+        places = {place: list(plain.places(j)) for j, place in enumerate(self._plain.values())}
         titles = {place: [name] for name, place in self._plain.items() if name in plain.factors}
         for place, term in terms.items():
             # Among formulaic's columns the intercept, which is dropped, comes first.
@@ -111,7 +112,7 @@ class Recipe:
         terms = {place: types.Term(factors[k] for k in term) for place, term in self._made.items()}
         # With an intercept, each factor loses its baseline level.
         formula = formulaic.Formula(["1", *terms.values()])
-        self._spec: Any = formulaic.ModelSpec(formula, output="numpy", na_action="ignore")
+        self._spec = formulaic.ModelSpec(formula, output="numpy", na_action="ignore")
         return terms
 
     def _encode(self, data: Sequence[Any], n: int) -> Any:

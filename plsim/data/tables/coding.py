@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from plsim.data.tables.arrays import Block, read_array
-from plsim.data.tables.frames import Frame, FrameBlock, as_frame, repeated
+from plsim.data.tables.frames import Frame, FrameBlock, as_frame, pandas_turn, repeated
 from plsim.support.messages import listing
 from plsim.support.types import Floats, Table
 
@@ -109,6 +109,7 @@ class Layout(NamedTuple):
         return block
 
 
+@pandas_turn()
 def as_rows(table: Table, labels: Sequence[str]) -> Table:
     """A pandas series whose index names these columns is one row; anything else is unchanged."""
     pandas = sys.modules.get("pandas")

@@ -1,8 +1,10 @@
 """Data frames and series as blocks of columns, with their categories dummy-coded."""
 
 import sys
+import threading
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +16,16 @@ from plsim.support.messages import listing
 from plsim.support.types import Floats, Ints, Mask, Table
 
 LIBRARIES = frozenset({"pandas", "polars", "pyarrow", "narwhals", "modin", "cudf"})
+_PANDAS_LOCK = threading.RLock()
+
+
+@contextmanager
+def pandas_turn() -> Iterator[None]:
+    """pandas saves and restores the warning filters in most calls, which two threads at once would
+    leave changed for good.
+    """
+    with _PANDAS_LOCK:
+        yield
 
 
 class Categories(NamedTuple):
@@ -106,31 +118,39 @@ class Frame:
 class PandasFrame(Frame):
     """narwhals visits a pandas frame column by column, and refuses repeated labels."""
 
+    @pandas_turn()
     def __init__(self, table: Any) -> None:
         self.table, self.row_labels = table, table.index
         self.labels = tuple(map(str, table.columns.tolist()))
 
+    @pandas_turn()
     def numeric(self) -> Mask:
         return np.array([dtype.kind in "biuf" for dtype in self.table.dtypes.tolist()], bool)
 
+    @pandas_turn()
     def numbers(self) -> Any:
         try:
             return self.table.to_numpy(float)
         except (TypeError, ValueError):
             return self.table.to_numpy(float, na_value=np.nan)
 
+    @pandas_turn()
     def series(self, j: int) -> Any:
         return self.table.iloc[:, j]
 
+    @pandas_turn()
     def select(self, columns: Sequence[int]) -> Frame:
         return PandasFrame(self.table.take(columns, axis=1))
 
+    @pandas_turn()
     def rename(self, labels: tuple[str, ...]) -> Frame:
         return self if labels == self.labels else PandasFrame(self.table.set_axis(labels, axis=1))
 
+    @pandas_turn()
     def take(self, rows: Ints) -> Frame:
         return PandasFrame(self.table.take(rows))
 
+    @pandas_turn()
     def categories(self, j: int) -> Categories | None:
         series = self.series(j)
         if series.dtype.name.startswith("dictionary"):
@@ -139,6 +159,7 @@ class PandasFrame(Frame):
             return Categories(series.dtype.categories.tolist(), bool(series.dtype.ordered))
         return None
 
+    @pandas_turn()
     def _factorize(self, j: int) -> tuple[list[Any], Ints]:
         series = self.series(j)
         if series.dtype.name.startswith("dictionary"):  # which pandas cannot sort
@@ -160,9 +181,11 @@ def as_frame(table: Table) -> Frame | None:
         if isinstance(table, pandas.DataFrame):
             return PandasFrame(table)
         if isinstance(table, pandas.Series):
-            return PandasFrame(table.to_frame())
+            with pandas_turn():
+                return PandasFrame(table.to_frame())
         if isinstance(table, pandas.Index | pandas.api.extensions.ExtensionArray):
-            frame = PandasFrame(pandas.Series(getattr(table, "values", table)).to_frame())
+            with pandas_turn():
+                frame = PandasFrame(pandas.Series(getattr(table, "values", table)).to_frame())
             frame.row_labels = None
             return frame
     if type(table).__module__.partition(".")[0] not in LIBRARIES:
