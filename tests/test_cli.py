@@ -184,6 +184,7 @@ def with_cell(column, value):
         (with_cell("x1", "#DIV/0!"), ["'x1'", "'#DIV/0!'", "row 5"]),
         (with_cell("y", "about 3"), ["'y'", "'about 3'"]),
         (with_cell("z2", None), ["'z2'", "--missing drop"]),
+        (CLEAN.replace("site", '"site').replace("south", 'south"', 1), ["quote in line 1 "]),
         (HEADER, ["no rows"]),
         (HEADER + "\n,,,,,\n", ["rows"]),
         ("".join(CLEAN.splitlines(True)[:2]), ["too few rows"]),

@@ -22,12 +22,16 @@ def read_delimited(text: str, response: str, form: FileFormat) -> tuple[list[str
     head = [line[0] for line in islice(re.finditer(".*\n|.+", text), form.skip_rows + HEAD)]
     csv.field_size_limit(2**31 - 1)  # a stray quote is for the parser below to find
     header, sep, end = _find_header(head, response, form)
+    _check_quotes(header, text, sep, len(header))
     below = csv.reader(head[end:], delimiter=sep, skipinitialspace=True)
     rows = [row for row in islice(below, 5) if "".join(row).strip()]
     # All rows may be wider than the header, by row names or by separators at their ends.
     named = max(j for j, name in enumerate(header, 1) if name)
     width = max(named, mode(map(len, rows or [header])))
     columns = _parse(text[sum(map(len, head[:end])) :], sep, width, end + 1)
+    for column in columns if '"' in text else ():
+        broken = column.filter(compute.match_substring(column, "\n"))
+        _check_quotes(broken.to_pylist(), text, sep, width)
     if width == named + 1 and any(row[-1].strip() for row in rows) and _names_rows(columns[0]):
         header = ["", *header]  # as R's write.table saves them
     return (header + [""] * width)[:width], columns, sep
@@ -73,13 +77,15 @@ def _parse(body: str, sep: str, width: int, first_line: int) -> list[Any]:
         line = first_line + f"\n{body}\n".partition(f"\n{text}\n")[0].count("\n")
         problem = f"line {line} has {count} fields instead of {width}: {text[:40]!r}"
         raise ValueError(f"{problem}; correct it and its quotes, or {HINT}") from error
-    # A stray quote makes one valid cell of all the rows up to the next, separators included.
-    for column in columns if '"' in body else ():
-        for cell in column.filter(compute.match_substring(column, "\n")).to_pylist():
-            if cell.count(sep) >= (width - 1) * len(re.findall("\n.", cell)) > 0:
-                line = first_line + body.partition('"' + cell.partition('"')[0])[0].count("\n")
-                raise ValueError(f"a quote in line {line} swallows the rows below it; remove it")
     return columns
+
+
+def _check_quotes(cells: list[str], text: str, sep: str, width: int) -> None:
+    """A stray quote makes one valid cell of all the rows up to the next, separators included."""
+    for cell in cells:
+        if cell.count(sep) >= (width - 1) * len(re.findall("\n.", cell)) > 0:
+            line = 1 + text.partition(cell.partition('"')[0])[0].count("\n")
+            raise ValueError(f"a quote in line {line} swallows the rows below it; remove it")
 
 
 def _names_rows(column: Any) -> bool:
