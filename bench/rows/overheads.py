@@ -56,7 +56,7 @@ def command_line(quick: bool) -> Iterator[Line]:
 
     def read_table(path: Path, response: str) -> pandas.DataFrame:
         file = read_file(path, response, FileFormat())
-        return to_frame(file, list(file.columns), (), FileFormat())
+        return to_frame(file.columns, (), file.form)
 
     def command(label: str, *arguments: str) -> Line:
         timing = timed(run_python, "-m", "plsim", *arguments, repeats=1 if quick else 3)

@@ -147,7 +147,7 @@ def _add_reading(add: Callable[..., object]) -> None:
     add("--skip-rows", type=_count, default=0, metavar="N", help="lines that are not the header")
     add("--encoding", type=_encoding, default="utf-8", metavar="NAME", help="(default: utf-8)")
     marks = "a mark of a missing value; among labels it replaces NA, NaN, null and the like"
-    add("--na", dest="missing_marks", action="append", default=[], metavar="TEXT", help=marks)
+    add("--na", action="append", default=[], metavar="TEXT", help=marks)
 
 
 def _choice(add: Callable[..., object], option: str, choices: Sequence[str], meaning: str) -> None:

@@ -27,8 +27,8 @@ def read_dataset(arguments: Namespace) -> Dataset:
     form = FileFormat(*(getattr(arguments, field) for field in FileFormat._fields))
     if form.thousands and form.thousands == form.decimal:
         raise ValueError(f"--decimal and --thousands are both {form.decimal!r}; they must differ")
-    file = read_file(arguments.file, arguments.response, form)
-    roles = assign_roles(arguments, list(file.columns))
+    cells, form, notes = read_file(arguments.file, arguments.response, form)
+    roles = assign_roles(arguments, list(cells))
     columns = roles.index_columns + roles.linear_columns
     groups = {
         "y": [roles.response],
@@ -36,13 +36,13 @@ def read_dataset(arguments: Namespace) -> Dataset:
         "Z": roles.index_columns,
         "X": roles.linear_columns,
     }
-    used = [name for names in groups.values() for name in names]
-    frame = to_frame(file, used, roles.categorical, form)
+    used = {name: cells[name] for names in groups.values() for name in names}
+    frame = to_frame(used, roles.categorical, form)
     check_row_count(len(frame))
     tables = {keyword: frame[names] for keyword, names in groups.items() if names}
-    notes = file.notes + _label_notes(frame, form)
+    notes += _label_notes(frame, form)
     if roles.cluster:
-        tables["cluster"] = to_frame(file, [roles.cluster], [roles.cluster], form)
+        tables["cluster"] = to_frame({roles.cluster: cells[roles.cluster]}, [roles.cluster], form)
         notes += _label_notes(tables["cluster"], form)
     if arguments.linear is None and "X" in tables and (counters := _row_counters(tables["X"])):
         raise ValueError(
@@ -55,19 +55,15 @@ def read_dataset(arguments: Namespace) -> Dataset:
 def _label_notes(frame: Any, form: FileFormat) -> list[str]:
     """On labels that differ only in case or in the punctuation at their ends, or look missing."""
     notes = []
-    for name, column in frame.select_dtypes(exclude=["number", "bool"]).items():
-        labels = [label for label in dict.fromkeys(map(_text, column.tolist())) if label]
+    for name, column in frame.select_dtypes(["string", "category"]).items():
+        labels = [label for label in column.unique() if isinstance(label, str)]
         keys = [unicodedata.normalize("NFKC", label).casefold().strip(".,") for label in labels]
         if twice := set(repeated(keys)):
             alike = [label for label, key in zip(labels, keys, strict=True) if key in twice]
             notes.append(f"In {name!r}, {listing(alike)} count as different labels.")
-        if form.missing_marks and (marks := [mark for mark in MISSING_MARKS if mark in labels]):
+        if form.na and (marks := [mark for mark in MISSING_MARKS if mark in labels]):
             notes.append(f"In {name!r}, {listing(marks)} is a label, since --na does not name it.")
     return notes
-
-
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else ""
 
 
 def _row_counters(frame: Any) -> list[str]:

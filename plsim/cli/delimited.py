@@ -2,25 +2,26 @@
 
 import csv
 import re
+from collections.abc import Sequence
 from itertools import islice
 from statistics import mode
 from typing import Any
 
-from plsim.cli.cells import HINT, FileFormat, arrow, compute
+from plsim.cli.cells import FileFormat, arrow, compute
 from plsim.support import extras
 from plsim.support.messages import unknown
 
 SEPARATORS = ",;\t|"
-#: The header is sought among so many lines.
-HEAD = 200
+HEADER_SEARCH_LINES = 200
+HINT = "pass --skip-rows N if the header is further down, or --sep for another separator"
 
 
-def read_delimited(text: str, response: str, form: FileFormat) -> tuple[list[str], list[Any], str]:
-    """The header's names, the columns below it, and their separator."""
+def read_delimited(text: str, response: str, form: FileFormat) -> tuple[Any, str]:
+    """An Arrow table under the header's names as they were typed, and its separator."""
     if form.sep == " ":  # columns may be aligned by several
         text = re.sub("(?m)^ +| +(?= |$)", "", text)
-    head = [line[0] for line in islice(re.finditer(".*\n|.+", text), form.skip_rows + HEAD)]
-    csv.field_size_limit(2**31 - 1)  # a stray quote is for the parser below to find
+    lines = islice(re.finditer(".*\n|.+", text), form.skip_rows + HEADER_SEARCH_LINES)
+    head = [line[0] for line in lines]
     header, sep, end = _find_header(head, response, form)
     _check_quotes(header, text, sep, len(header))
     below = csv.reader(head[end:], delimiter=sep, skipinitialspace=True)
@@ -28,17 +29,16 @@ def read_delimited(text: str, response: str, form: FileFormat) -> tuple[list[str
     # All rows may be wider than the header, by row names or by separators at their ends.
     named = max(j for j, name in enumerate(header, 1) if name)
     width = max(named, mode(map(len, rows or [header])))
-    columns = _parse(text[sum(map(len, head[:end])) :], sep, width, end + 1)
-    for column in columns if '"' in text else ():
-        broken = column.filter(compute.match_substring(column, "\n"))
-        _check_quotes(broken.to_pylist(), text, sep, width)
-    if width == named + 1 and any(row[-1].strip() for row in rows) and _names_rows(columns[0]):
+    body = text.replace("".join(head[:end]), "\n" * end, 1)  # whose lines keep their numbers
+    table = _parse(body, sep, width, ["", *form.na])
+    if width == named + 1 and any(row[-1].strip() for row in rows) and _names_rows(table[0]):
         header = ["", *header]  # as R's write.table saves them
-    return (header + [""] * width)[:width], columns, sep
+    return table.rename_columns((header + [""] * width)[:width]), sep
 
 
 def _find_header(lines: list[str], response: str, form: FileFormat) -> tuple[list[str], str, int]:
     """The first row that names the response and more: its names, separator and last line."""
+    csv.field_size_limit(2**31 - 1)  # a stray quote is reported later, with its line
     widest: list[str] = []
     for start in range(form.skip_rows, len(lines)):
         for sep in sorted(form.sep or SEPARATORS, key=lines[start].count, reverse=True):
@@ -54,40 +54,41 @@ def _find_header(lines: list[str], response: str, form: FileFormat) -> tuple[lis
     raise ValueError(f"{error} ({HINT}; of a workbook, only the first sheet is read)")
 
 
-def _parse(body: str, sep: str, width: int, first_line: int) -> list[Any]:
-    if sep != " " and ' "' in body:  # the parser takes a quote for text if spaces precede it
-        body = re.sub(rf'(?<![^{re.escape(sep)}\n]) +(?="(?!"\w))', "", body)
+def _parse(text: str, sep: str, width: int, marks: Sequence[str]) -> Any:
+    if sep != " " and '"' in text and ' "' in text:  # after a space, Arrow takes a quote for text
+        text = re.sub(rf'(?<![^{re.escape(sep)}\n]) +(?="(?!"\w))', "", text)
     reader, names, ragged = extras.load("pyarrow.csv"), list(map(str, range(width))), []
 
-    def judge(row: Any) -> str:
+    def set_aside(row: Any) -> str:
         ragged.append(row)
-        return "error" if row.text.strip(sep + ' \t"') else "skip"
+        return "skip"
 
-    try:
-        columns: list[Any] = reader.read_csv(
-            arrow.py_buffer((body or "\n").encode()),
-            reader.ReadOptions(column_names=names, use_threads=False, block_size=2**26),
-            reader.ParseOptions(delimiter=sep, newlines_in_values=True, invalid_row_handler=judge),
-            reader.ConvertOptions(column_types=dict.fromkeys(names, arrow.string())),
-        ).columns
-    except arrow.ArrowInvalid as error:
-        if not ragged:
-            raise
-        text, count = ragged[-1].text, ragged[-1].actual_columns
-        line = first_line + f"\n{body}\n".partition(f"\n{text}\n")[0].count("\n")
-        problem = f"line {line} has {count} fields instead of {width}: {text[:40]!r}"
-        raise ValueError(f"{problem}; correct it and its quotes, or {HINT}") from error
-    return columns
+    as_text = dict.fromkeys(names, arrow.string())
+    table = reader.read_csv(
+        arrow.py_buffer(text.encode()),
+        reader.ReadOptions(column_names=names, use_threads=False, block_size=2**26),
+        reader.ParseOptions(delimiter=sep, newlines_in_values=True, invalid_row_handler=set_aside),
+        reader.ConvertOptions(column_types=as_text, null_values=marks, strings_can_be_null=True),
+    )
+    if row := next((row for row in ragged if row.text.strip(sep + ' \t"')), None):
+        line = 2 + f"{text}\n".partition(f"\n{row.text}\n")[0].count("\n")
+        problem = f"line {line} has {row.actual_columns} fields instead of {width}"
+        raise ValueError(f"{problem}: {row.text[:40]!r}; correct it and its quotes, or {HINT}")
+    if '"' in text and text.strip().count("\n") >= len(table):  # some row may span lines
+        for column in table.columns:
+            broken = column.filter(compute.match_substring(column, "\n"))
+            _check_quotes(broken.to_pylist(), text, sep, width)
+    return table
 
 
 def _check_quotes(cells: list[str], text: str, sep: str, width: int) -> None:
     """A stray quote makes one valid cell of all the rows up to the next, separators included."""
     for cell in cells:
-        if cell.count(sep) >= (width - 1) * len(re.findall("\n.", cell)) > 0:
+        if "\n" in cell and cell.count(sep) >= (width - 1) * len(re.findall("\n.", cell)) > 0:
             line = 1 + text.partition(cell.partition('"')[0])[0].count("\n")
             raise ValueError(f"a quote in line {line} swallows the rows below it; remove it")
 
 
 def _names_rows(column: Any) -> bool:
-    is_fraction = re.fullmatch(r"[-+]?\d*[.,]\d+", column[0].as_py())
+    is_fraction = re.fullmatch(r"[-+]?\d*[.,]\d+", str(column[0]))
     return len(column.unique()) == len(column) and not is_fraction

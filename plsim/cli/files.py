@@ -5,15 +5,25 @@ import gzip
 import lzma
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from plsim.cli.cells import MISSING_MARKS, DataFile, FileFormat, arrow, pandas, tidy
-from plsim.cli.delimited import read_delimited
+import numpy as np
+
+from plsim.cli.cells import MISSING_MARKS, FileFormat, arrow, cleaned, pandas
+from plsim.cli.delimited import HINT, read_delimited
+from plsim.data.tables.frames import repeated
 from plsim.support import extras
+from plsim.support.messages import listing
 
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 #: What pandas makes of a zero in a SAS transport file.
 SAS_ZERO = 16.0**-65
+
+
+class DataFile(NamedTuple):
+    columns: dict[str, Any]  # Arrow arrays
+    form: FileFormat  # with the separator, if any, and the marks that hold for this file
+    notes: list[str]
 
 
 def read_file(path: Path, response: str, form: FileFormat) -> DataFile:
@@ -28,10 +38,10 @@ def read_file(path: Path, response: str, form: FileFormat) -> DataFile:
     except Exception as error:  # each library has errors of its own for a damaged file
         raise ValueError(f"cannot read {path}: {str(error) or repr(error)}") from error
     if isinstance(content, str):
-        header, columns, sep = read_delimited(content, response, form)
-        return tidy(header, columns, form.missing_marks or MISSING_MARKS, sep)
-    header = ["" if name.startswith("__index_level_") else name for name in content.column_names]
-    return tidy(header, content.columns, form.missing_marks, sep="")
+        form = form._replace(na=form.na or MISSING_MARKS)
+        table, sep = read_delimited(content, response, form)
+        return _named_columns(table, form._replace(sep=sep))
+    return _named_columns(content, form._replace(sep=None))
 
 
 def _load(path: Path, encoding: str) -> Any:
@@ -55,3 +65,21 @@ def _load(path: Path, encoding: str) -> Any:
     source = sys.stdin.fileno() if str(path) == "-" else path
     with OPENERS.get(suffix, open)(source, "rt", encoding=encoding) as stream:
         return stream.read().removeprefix("\ufeff")
+
+
+def _named_columns(table: Any, form: FileFormat) -> DataFile:
+    """Without empty rows, row names or empty columns that have no name."""
+    if all(cleaned(column, form.na).null_count for column in table.itercolumns()):
+        filled = [cleaned(column, form.na).is_valid() for column in table.columns]
+        table = table.filter(np.any(filled, axis=0))
+    if not len(table):
+        raise ValueError("the file has a header but no rows")
+    header = ["" if name.startswith("__index_level_") else name for name in table.column_names]
+    if twice := repeated([name for name in header if name]):
+        raise ValueError(f"the header names several columns {listing(twice)}; rename them")
+    blank = [j for j, name in enumerate(header) if not name]
+    unnamed = [j for j in blank if cleaned(table[j], form.na).null_count < len(table)]
+    if form.sep and any(unnamed):
+        raise ValueError(f"column {unnamed[-1] + 1} has no name in the header; name it, or {HINT}")
+    notes = ["A column without a name was taken for row names and left out."] if unnamed else []
+    return DataFile({name: table.column(j) for j, name in enumerate(header) if name}, form, notes)
