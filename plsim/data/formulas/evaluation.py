@@ -2,39 +2,38 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from plsim.data.formulas.aliases import alias_of
 from plsim.data.formulas.expressions import CALL, REAL, as_real, compiled
 from plsim.data.formulas.splines import continued
-from plsim.data.formulas.values import gaps, has_rows, take
+from plsim.data.formulas.values import Values, gaps, has_rows, rewrapped, take, unwrapped
 from plsim.data.tables.frames import level_positions
 from plsim.support import extras
 
 
-class Memory:
+class Memory(NamedTuple):
     """What the fitted rows gave each call of the code, by the call's number."""
 
-    def __init__(self) -> None:
-        self.states: dict[int, dict[str, Any]] = {}  # of transforms: centres, scales and knots
-        self.summaries: dict[int, Any] = {}  # results without rows, such as a mean
+    states: dict[int, dict[str, Any]]  # of transforms: centres, scales and knots
+    summaries: dict[int, Any]  # results without rows, such as a mean
 
 
 class Evaluation:
-    """Without a `memory` the rows are the fitted ones, and a memory is made of them."""
-
-    def __init__(self, n: int, memory: Memory | None = None) -> None:
-        self.n, self._learning, self.memory = n, memory is None, memory or Memory()
-        self.lost = np.zeros(n, bool)
-        self.extrapolated = False
+    def __init__(self, n: int, memory: Memory, learning: bool) -> None:
+        self.n, self.memory, self._learning = n, memory, learning
+        self.lost, self.extrapolated = np.zeros(n, bool), False
         self._transforms = extras.load("formulaic.transforms").TRANSFORMS
 
-    def run(self, code: str, columns: Mapping[str, Any], context: Mapping[str, Any]) -> Any:
+    def run(self, code: str, columns: Mapping[str, Any], context: Mapping[str, Any]) -> Values:
         own = {"C": self._categorical, "Q": lambda column: column, CALL: self.call, REAL: as_real}
-        self._namespace = {**self._transforms, **own, **context, **columns}
+        aliased = {alias_of(label): column for label, column in columns.items()}
+        self._namespace = {**self._transforms, **own, **context, **aliased}
         with np.errstate(all="ignore"):  # NaN is reported as a lost row
-            return eval(compiled(code, tuple(columns)), self._namespace)
+            data = _settled(eval(compiled(code), self._namespace), self.n)
+        return Values(data, self.lost | gaps(data), self.extrapolated)
 
     def call(self, site: int, function: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
         if site in self.memory.summaries:
@@ -95,3 +94,22 @@ class Evaluation:
             found = extras.load("pandas").Series(data).dropna().unique().tolist()
             level_positions("it", found, options["levels"])
         return self._transforms["C"](data, *args, **options)
+
+
+def _settled(result: Any, n: int) -> Any:
+    """What the code returned, as `Values.data`."""
+    pandas, plain = extras.load("pandas"), unwrapped(result)
+    plain = pandas.Series(plain) if isinstance(plain, list | tuple) else plain
+    if not has_rows(plain, n):
+        raise ValueError("it does not give one value for each row")
+    if isinstance(plain, dict | pandas.DataFrame):
+        return rewrapped({key: np.asarray(column, float) for key, column in plain.items()}, result)
+    if plain.ndim > 1:
+        return rewrapped(np.asarray(plain, float), result)
+    series = pandas.Series(plain).infer_objects().reset_index(drop=True)
+    marks = getattr(result, "__formulaic_metadata__", None)
+    if series.dtype.kind in "OSU" or (marks and marks.kind.value == "categorical"):
+        return rewrapped(pandas.Series(pandas.Categorical(series)), result)
+    if series.dtype.kind not in "biuf":
+        raise ValueError(f"it has the type {series.dtype}; convert it to real numbers")
+    return rewrapped(series.to_numpy(float, na_value=np.nan), result)

@@ -5,28 +5,12 @@ from functools import lru_cache
 from types import CodeType
 from typing import Any
 
+from plsim.data.formulas.aliases import label_of
+
 #: The names under which the rewritten code expects `Evaluation.call` and `as_real`.
 CALL, REAL = "_plsim_call", "_plsim_real"
-_COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+_PER_VALUE = ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _LOGICAL = ast.BitAnd | ast.BitOr | ast.BitXor | ast.LShift | ast.RShift
-
-
-def free_names(code: str) -> list[str]:
-    """The names that the code reads from outside."""
-    return list(dict.fromkeys(_free_names(ast.parse(code, mode="eval"))))
-
-
-def _free_names(node: ast.AST) -> list[str]:
-    if isinstance(node, ast.Name):
-        return [node.id]
-    names = [name for child in ast.iter_child_nodes(node) for name in _free_names(child)]
-    if isinstance(node, ast.Lambda):
-        bound = {child.arg for child in ast.walk(node.args) if isinstance(child, ast.arg)}
-        return [name for name in names if name not in bound]
-    if isinstance(node, _COMPREHENSIONS):
-        bound = {name for loop in node.generators for name in _free_names(loop.target)}
-        return [name for name in names if name not in bound] + _free_names(node.generators[0].iter)
-    return names
 
 
 def as_real(value: Any, kinds: str) -> Any:
@@ -36,8 +20,8 @@ def as_real(value: Any, kinds: str) -> Any:
 
 
 @lru_cache(maxsize=1024)
-def compiled(code: str, columns: tuple[str, ...]) -> CodeType:
-    tree = _Rewriter(columns).visit(ast.parse(code, mode="eval"))
+def compiled(code: str) -> CodeType:
+    tree = _Rewriter().visit(ast.parse(code, mode="eval"))
     return compile(ast.fix_missing_locations(tree), "<formula>", "eval")
 
 
@@ -46,8 +30,7 @@ class _Rewriter(ast.NodeTransformer):
     whole where they are labels, positions or bits: C(year // 10), table[code], flags & 1.
     """
 
-    def __init__(self, columns: tuple[str, ...]) -> None:
-        self._columns, self._whole, self._calls = columns, False, 0
+    _whole, _calls = False, 0
 
     def _within(self, node: ast.expr, whole: bool) -> Any:
         outer, self._whole = self._whole, whole
@@ -56,7 +39,7 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
-        return _real(node, "iu") if node.id in self._columns and not self._whole else node
+        return node if self._whole or label_of(node.id) is None else _real(node, "iu")
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         whole = isinstance(node.op, _LOGICAL) or (self._whole and not isinstance(node.op, ast.Pow))
@@ -84,7 +67,7 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit(self, node: ast.AST) -> Any:
         # Code that runs once for each value has no single result to remember.
-        return node if isinstance(node, ast.Lambda | _COMPREHENSIONS) else super().visit(node)
+        return node if isinstance(node, _PER_VALUE) else super().visit(node)
 
 
 def _real(node: ast.expr, kinds: str) -> ast.expr:

@@ -2,171 +2,106 @@
 
 import importlib
 import numbers
-from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from plsim.data.formulas.evaluation import Evaluation
-from plsim.data.formulas.values import as_matrix, gaps, has_rows, rewrapped, take, unwrapped
+from plsim.data.formulas.evaluation import Evaluation, Memory
+from plsim.data.formulas.parsing import Source
+from plsim.data.formulas.values import (
+    Values,
+    as_matrix,
+    categorical,
+    gaps,
+    is_categorical,
+    take,
+    unwrapped,
+)
 from plsim.data.tables.coding import select
-from plsim.data.tables.frames import Categories, Frame, FrameBlock, level_positions
+from plsim.data.tables.frames import Frame, FrameBlock
 from plsim.support import extras
-from plsim.support.types import Ints, Mask
+from plsim.support.types import Ints
 
 #: The rows in each sample that shows whether a row's value depends on the others.
 PROBE = 3
 
 
-class Values(NamedTuple):
-    """A categorical series, or floats in one or more columns."""
-
-    data: Any
-    lost: Mask
-    extrapolated: bool = False
-
-
-class Factor(ABC):
-    name: str
-    columns: tuple[str, ...]
-    #: Of the fitted rows, if the factor is categorical.
-    levels: list[Any] | None = None
-
-    @abstractmethod
-    def learn(self, frame: Frame, title: str) -> Values:
-        """Evaluate the fitted rows, and remember what new ones need."""
-
-    @abstractmethod
-    def replay(self, frame: Frame, title: str) -> Values:
-        """Evaluate new rows."""
-
-    def fix_levels(self, data: Any) -> Any:
-        """The data of the rows that are fitted, without the levels that only others had."""
-        if is_categorical(data):
-            data = rewrapped(unwrapped(data).cat.remove_unused_categories(), data)
-            self.levels = unwrapped(data).cat.categories.tolist()
-        return data
-
-    def with_levels(self, data: Any) -> Any:
-        """The data of new rows, with the fitted levels."""
-        if self.levels is None:
-            return data
-        pandas = extras.load("pandas")
-        codes, found = pandas.factorize(unwrapped(data))
-        places = level_positions(repr(self.name), found.tolist(), self.levels)
-        column = pandas.Categorical.from_codes(places[codes], self.levels)
-        return rewrapped(pandas.Series(column), data)
-
-
-def is_categorical(data: Any) -> bool:
-    return getattr(getattr(data, "dtype", None), "name", "") == "category"
-
-
-class Multiplier(Factor):
-    """The number in a term such as 2:x, which formulaic applies."""
-
-    def __init__(self, text: str) -> None:
-        self.name, self.columns = text, ()
-
-    def learn(self, frame: Frame, title: str) -> Values:
-        return Values(np.ones(len(frame)), np.zeros(len(frame), bool))
-
-    replay = learn
-
-
-class Column(Factor):
+class Column:
     """A column by itself, which is read as in any frame."""
 
-    def __init__(self, label: str) -> None:
-        self.name, self.columns = label, (label,)
+    def __init__(self, source: Source, title: str) -> None:
+        self._source, self._title = source, title
 
-    def learn(self, frame: Frame, title: str) -> Values:
-        return self._read(frame, title, None)
+    def learn(self, frame: Frame) -> Values:
+        block = FrameBlock(self._title, select(frame, self._source.columns, "the data"), None, True)
+        self._is_factor = bool(block.factors)
+        return self.replay(frame)
 
-    def replay(self, frame: Frame, title: str) -> Values:
-        return self._read(frame, title, {self.name: tuple(self.levels)} if self.levels else {})
-
-    def _read(self, frame: Frame, title: str, levels: Any) -> Values:
-        pandas, frame = extras.load("pandas"), select(frame, self.columns, "the data")
-        block = FrameBlock(title, frame, levels, named=True)
-        if block.factors:
+    def replay(self, frame: Frame) -> Values:
+        frame = select(frame, self._source.columns, "the data")
+        if self._is_factor:
             found, codes, _ = frame.encode(0)
-            data = pandas.Series(pandas.Categorical.from_codes(codes, found))
+            data = categorical(self._source.name, found, codes, found)
         else:
-            data = block.floats()[:, 0]
+            data = FrameBlock(self._title, frame, {}, named=True).floats()[:, 0]
         return Values(data, gaps(data))
 
 
-class Expression(Factor):
-    """Python code, in which each of `inputs` is the alias of a column."""
+class Expression:
+    """Python code, which is run on the columns that it names."""
 
-    def __init__(
-        self, name: str, code: str, inputs: Mapping[str, str], context: Mapping[str, Any]
-    ) -> None:
-        self.name, self.columns = name, tuple(dict.fromkeys(inputs.values()))
-        self._code, self._inputs = code, inputs
+    def __init__(self, source: Source, title: str, context: Mapping[str, Any]) -> None:
+        self._source, self._title = source, title
+        used = {name: context[name] for name in source.other_names if name in context}
         # A module cannot be pickled, but its name can.
-        self._modules = {k: v.__name__ for k, v in context.items() if isinstance(v, ModuleType)}
-        self._context = {k: v for k, v in context.items() if k not in self._modules}
+        self._modules = {k: v.__name__ for k, v in used.items() if isinstance(v, ModuleType)}
+        self._context = {k: v for k, v in used.items() if k not in self._modules}
 
-    def learn(self, frame: Frame, title: str) -> Values:
-        frame = select(frame, self.columns, "the data") if self.columns else frame
-        self._declared = {label: frame.categories(j) for j, label in enumerate(self.columns)}
-        self._integers: set[str] = set()
-        columns, evaluation = self._read(frame), Evaluation(len(frame))
-        self._integers = {alias for alias, column in columns.items() if column.dtype.kind == "i"}
-        values, self._memory = self._explained(columns, evaluation, frame, title), evaluation.memory
-        self._is_rowwise = title == "y" or all(
-            self._agrees(columns, values, rows) for rows in _probes(columns, values)
-        )
-        return values
+    def learn(self, frame: Frame) -> Values:
+        self._fitted = {label: _series(frame, label) for label in self._source.columns}
+        self._memory = Memory({}, {})
+        return self._explained(frame, self._fitted, learning=True)
 
-    def replay(self, frame: Frame, title: str) -> Values:
+    def replay(self, frame: Frame) -> Values:
         if not self._is_rowwise:
             raise ValueError(
-                f"the value of {self.name!r} in a row depends on the other rows, so new rows "
-                "cannot be coded as the fitted ones were; make it a column of the data, or use "
-                "center, scale, poly or bs"
+                f"the value of {self._source.name!r} in a row depends on the other rows, so new "
+                "rows cannot be coded as the fitted ones were; make it a column of the data, or "
+                "use center, scale, poly or bs"
             )
-        frame = select(frame, self.columns, "the new data")
-        evaluation = Evaluation(len(frame), self._memory)
-        return self._explained(self._read(frame), evaluation, frame, title)
+        columns = {label: _like(old, frame, label) for label, old in self._fitted.items()}
+        return self._explained(frame, columns)
 
-    def _read(self, frame: Frame) -> dict[str, Any]:
-        labels = enumerate(self.columns)
-        series = {label: _series(frame, j, self._declared[label]) for j, label in labels}
-        columns = {alias: series[label] for alias, label in self._inputs.items()}
-        for alias in self._integers:  # a row that comes as a series holds them as floats
-            if columns[alias].dtype == float and (columns[alias] % 1 == 0).all():
-                columns[alias] = columns[alias].astype(np.int64)
-        return columns
-
-    def _explained(
-        self, columns: Mapping[str, Any], evaluation: Evaluation, frame: Frame, title: str
-    ) -> Values:
+    def _explained(self, frame: Frame, columns: dict[str, Any], learning: bool = False) -> Values:
         try:
-            return self._evaluate(columns, evaluation)
+            return self._evaluate(columns, len(frame), learning)
         except MemoryError:
             raise
         except Exception as error:  # the user's code may raise anything
-            if texts := [j for j in range(len(self.columns)) if frame.holds_labels(j)]:
-                FrameBlock(title, frame.select(texts), named=True)  # names text among numbers
-            raise ValueError(f"cannot evaluate {self.name!r}: {error}") from error
+            texts = [j for j in map(frame.labels.index, columns) if frame.holds_labels(j)]
+            FrameBlock(self._title, frame.select(texts), named=True)  # names text among numbers
+            raise ValueError(f"cannot evaluate {self._source.name!r}: {error}") from error
 
-    def _evaluate(self, columns: Mapping[str, Any], evaluation: Evaluation) -> Values:
+    def _evaluate(self, columns: dict[str, Any], n: int, learning: bool = False) -> Values:
         modules = {key: importlib.import_module(name) for key, name in self._modules.items()}
-        result = evaluation.run(self._code, columns, self._context | modules)
-        data = _settled(result, evaluation.n)
-        lost = evaluation.lost | gaps(data)
-        return Values(data, lost, evaluation.extrapolated)
+        evaluation = Evaluation(n, self._memory, learning)
+        return evaluation.run(self._source.code, columns, self._context | modules)
 
-    def _agrees(self, columns: Mapping[str, Any], values: Values, rows: Ints) -> bool:
-        """Whether these rows get the same values alone as they got among all."""
-        few = {alias: take(column, rows) for alias, column in columns.items()}
+    @cached_property
+    def _is_rowwise(self) -> bool:
+        """Whether fitted rows get the same values alone as they get among all."""
+        if not self._fitted:
+            return False
+        values = self._evaluate(self._fitted, len(next(iter(self._fitted.values()))))
+        return all(self._agrees(values, rows) for rows in _probes(self._fitted, values))
+
+    def _agrees(self, values: Values, rows: Ints) -> bool:
+        few = {label: take(column, rows) for label, column in self._fitted.items()}
         try:
-            alone = as_matrix(self._evaluate(few, Evaluation(len(rows), self._memory)).data)
+            alone = as_matrix(self._evaluate(few, len(rows)).data)
         except Exception:
             return False
         among = as_matrix(take(values.data, rows))
@@ -181,43 +116,38 @@ def _probes(columns: Mapping[str, Any], values: Values) -> Iterator[Ints]:
     is that of all rows.
     """
     rows = np.flatnonzero(~values.lost)
-    for data in (*columns.values(), values.data) if len(rows) > PROBE else ():
+    for data in (*columns.values(), values.data):
         key = as_matrix(unwrapped(data).cat.codes if is_categorical(data) else data)[rows, 0]
         if key.dtype.kind in "biufmM":
             order = np.argpartition(key, (PROBE - 1, -PROBE))
             yield from (rows[order[:PROBE]], rows[order[-PROBE:]])
 
 
-def _series(frame: Frame, j: int, declared: Categories | None) -> Any:
-    """A column without gaps, in a plain type. `declared` are the categories of the fitted data."""
-    pandas = extras.load("pandas")
-    if declared is None and frame.select([j]).numeric()[0]:
-        values = np.asarray(frame.series(j).to_numpy())
+def _series(frame: Frame, label: str) -> Any:
+    """A column without gaps, in a plain type."""
+    pandas, frame = extras.load("pandas"), select(frame, (label,), "the data")
+    if frame.numeric()[0]:
+        values = np.asarray(frame.series(0).to_numpy())
         wide = {"i": np.int64, "u": np.int64, "b": bool}.get(values.dtype.kind, float)
         return pandas.Series(values.astype(values.dtype if values.dtype == np.uint64 else wide))
-    found, codes, _ = frame.encode(j)
-    if declared is None:
-        is_real = all(isinstance(v, numbers.Number) and not isinstance(v, int) for v in found)
-        return take(pandas.Series([float(value) for value in found] if is_real else found), codes)
-    levels = declared.levels if declared.ordered else list(dict.fromkeys(declared.levels + found))
-    places = level_positions(repr(frame.labels[j]), found, levels)
-    return pandas.Series(pandas.Categorical.from_codes(places[codes], levels, declared.ordered))
+    found, codes, _ = frame.encode(0)
+    if declared := frame.categories(0):
+        return categorical(repr(label), found, codes, *declared)
+    is_real = all(isinstance(v, numbers.Number) and not isinstance(v, int) for v in found)
+    return take(pandas.Series([float(value) for value in found] if is_real else found), codes)
 
 
-def _settled(result: Any, n: int) -> Any:
-    """What the code returned, as `Values.data`."""
-    pandas, plain = extras.load("pandas"), unwrapped(result)
-    plain = pandas.Series(plain) if isinstance(plain, list | tuple) else plain
-    if not has_rows(plain, n):
-        raise ValueError("it does not give one value for each row")
-    if isinstance(plain, dict | pandas.DataFrame):
-        return rewrapped({key: np.asarray(column, float) for key, column in plain.items()}, result)
-    if plain.ndim > 1:
-        return rewrapped(np.asarray(plain, float), result)
-    series = pandas.Series(plain).infer_objects().reset_index(drop=True)
-    marks = getattr(result, "__formulaic_metadata__", None)
-    if series.dtype.kind in "OSU" or (marks and marks.kind.value == "categorical"):
-        return rewrapped(pandas.Series(pandas.Categorical(series)), result)
-    if series.dtype.kind not in "biuf":
-        raise ValueError(f"it has the type {series.dtype}; convert it to real numbers")
-    return rewrapped(series.to_numpy(float, na_value=np.nan), result)
+def _like(fitted: Any, frame: Frame, label: str) -> Any:
+    """A column of new rows, in the type that it had in the fit."""
+    if is_categorical(fitted):
+        found, codes, _ = frame.encode(frame.labels.index(label))
+        levels, ordered = fitted.cat.categories.tolist(), fitted.cat.ordered
+        levels = levels if ordered else list(dict.fromkeys(levels + found))
+        return categorical(repr(label), found, codes, levels, ordered)
+    column = _series(frame, label)
+    if is_categorical(column):
+        column = extras.load("pandas").Series(np.asarray(column))
+    # A row that comes as a series holds its integers as floats.
+    if fitted.dtype.kind == "i" and column.dtype == float and (column % 1 == 0).all():
+        return column.astype(np.int64)
+    return column

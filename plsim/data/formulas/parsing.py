@@ -1,103 +1,85 @@
 """From the text of a formula to the terms of its three parts."""
 
-import builtins
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from symtable import SymbolTable, symtable
+from typing import Any, NamedTuple
 
-from plsim.data.formulas.aliases import Aliases
-from plsim.data.formulas.expressions import free_names
-from plsim.data.formulas.factors import Column, Expression, Factor, Multiplier
+from plsim.data.formulas.aliases import alias_of, label_of, with_aliases, with_labels
 from plsim.support import extras
 from plsim.support.messages import unknown
 
 SHAPE = 'a formula reads "response ~ linear part | index part"'
 DOT = "<every other column>"
 
-#: A product of factors.
-Product = tuple[Factor, ...]
+
+class Source(NamedTuple):
+    """A factor as it is written."""
+
+    name: str
+    kind: str  # formulaic's: "lookup" for a column, "literal" for the 2 in 2:x, or "python"
+    code: str  # with aliases for the columns
+    columns: tuple[str, ...] = ()
+    other_names: tuple[str, ...] = ()  # of the functions and constants that the code reads
 
 
-def parse(
-    formula: str, labels: Sequence[str], reserved: Collection[str], context: Mapping[str, Any]
-) -> list[list[Product]]:
+Product = tuple[Source, ...]
+
+
+@lru_cache(maxsize=16)
+def parse(formula: str, labels: tuple[str, ...], reserved: tuple[str, ...]) -> list[list[Product]]:
     """The terms of the response, the index and the linear part, without intercepts."""
-    if not isinstance(formula, str):
-        raise ValueError(f"{SHAPE}, as text; got {type(formula).__name__}")
     if re.search(r"[~|]\s*$", formula):  # formulaic would take the empty part for an intercept
         raise ValueError(f"{SHAPE}; the last part of {formula!r} is empty")
-    reader = _Reader(formula, labels, context)
-    parts = reader.parts(dot=[DOT])
-    dotted = [DOT in columns_in(terms) for terms in parts]
+    parts, known = _parts(formula, labels, dot=[DOT]), {*labels, DOT}
+    used = [columns_in(terms) for terms in parts]
+    if absent := [label for columns in used for label in columns if label not in known]:
+        raise unknown("column", absent[0], labels)
+    dotted = [DOT in columns for columns in used]
     if sum(dotted) > 1 or dotted[0]:
         raise ValueError(f"'.' may stand in the linear part or in the index, not both: {formula!r}")
     if not any(dotted):
         return parts
-    others = [term for terms, dot in zip(parts, dotted, strict=True) if not dot for term in terms]
-    taken = {*columns_in(others), *reserved}
-    return reader.parts(dot=[label for label in labels if label not in taken])
+    taken = set(reserved).union(*(columns for columns in used if DOT not in columns))
+    return _parts(formula, labels, dot=[label for label in labels if label not in taken])
 
 
 def columns_in(terms: Sequence[Product]) -> tuple[str, ...]:
-    factors = (factor for term in terms for factor in term)
-    return tuple(dict.fromkeys(label for factor in factors for label in factor.columns))
+    return tuple(dict.fromkeys(label for term in terms for f in term for label in f.columns))
 
 
-class _Reader:
-    def __init__(self, formula: str, labels: Sequence[str], context: Mapping[str, Any]) -> None:
-        self._formula, self._labels, self._context = formula, labels, context
-        self._known, self._aliases = {*labels, DOT}, Aliases(labels)
-        self._hidden = self._aliases.hide(formula)
-
-    def parts(self, dot: Sequence[str]) -> list[list[Product]]:
-        formulaic = extras.load("formulaic")
-        try:
-            parsed = _parse(self._hidden, tuple(map(self._aliases.of, dot)))
-        except (formulaic.errors.FormulaicError, SyntaxError) as error:
-            cause = self._aliases.restore(str(error).partition("\n")[0])
-            raise ValueError(f"{SHAPE}; cannot read {self._formula!r}: {cause}") from error
-        left, right = getattr(parsed, "lhs", None), getattr(parsed, "rhs", None)
-        sides = [left, *reversed(right)] if isinstance(right, tuple) else [left, None, right]
-        simple = formulaic.SimpleFormula | None
-        if len(sides) != 3 or not all(isinstance(side, simple) for side in sides):
-            raise ValueError(f"{SHAPE}; got {self._formula!r}")
-        parts = [self._products([term for term in side or () if term.degree]) for side in sides]
-        if len(parts[0]) != 1:
-            raise ValueError(f"{SHAPE}, with one response; got {self._formula!r}")
-        return parts
-
-    def _products(self, terms: Sequence[Any]) -> list[Product]:
-        """Terms that share a factor share its object, so that it is evaluated once."""
-        distinct = dict.fromkeys(factor for term in terms for factor in term.factors)
-        factors = {factor: self._factor(factor) for factor in distinct}
-        return [tuple(factors[factor] for factor in term.factors) for term in terms]
-
-    def _factor(self, parsed: Any) -> Factor:
-        code, aliases = parsed.expr, self._aliases
-        if parsed.eval_method.value == "literal":
-            return Multiplier(code)
-        if parsed.eval_method.value == "lookup":
-            return Column(self._label(aliases.column(code) or aliases.restore(code)))
-        transforms, inputs = extras.load("formulaic.transforms").TRANSFORMS, {}
-        names = free_names(code)
-        for name in names:
-            if (label := aliases.column(name)) is not None:
-                inputs[name] = self._label(label)
-            elif not (name in self._context or name in transforms or hasattr(builtins, name)):
-                if f"{name}(" in code:
-                    raise ValueError(f"unknown function {name!r}; pass it in context=")
-                raise unknown("column", name, self._labels)
-        context = {name: self._context[name] for name in names if name in self._context}
-        return Expression(aliases.restore(code), code, inputs, context)
-
-    def _label(self, label: str) -> str:
-        if label not in self._known:
-            raise unknown("column", label, self._labels)
-        return label
+def _parts(formula: str, labels: Sequence[str], dot: Sequence[str]) -> list[list[Product]]:
+    formulaic = extras.load("formulaic")
+    context = {"__formulaic_variables_available__": [*map(alias_of, dot)]}
+    try:
+        parsed = formulaic.Formula(with_aliases(formula, set(labels)), _context=context)
+    except (formulaic.errors.FormulaicError, SyntaxError) as error:
+        cause = with_labels(str(error).partition("\n")[0], formula)
+        raise ValueError(f"{SHAPE}; cannot read {formula!r}: {cause}") from error
+    left, right = getattr(parsed, "lhs", None), getattr(parsed, "rhs", None)
+    sides = [left, *reversed(right)] if isinstance(right, tuple) else [left, None, right]
+    simple = formulaic.SimpleFormula | None
+    if len(sides) != 3 or not all(isinstance(side, simple) for side in sides):
+        raise ValueError(f"{SHAPE}; got {formula!r}")
+    parts = [[term.factors for term in side or () if term.degree] for side in sides]
+    if len(parts[0]) != 1:
+        raise ValueError(f"{SHAPE}, with one response; got {formula!r}")
+    return [[tuple(_source(f, formula) for f in term) for term in part] for part in parts]
 
 
-@lru_cache(maxsize=16)
-def _parse(formula: str, dot: tuple[str, ...]) -> Any:
-    context = {"__formulaic_variables_available__": dot}
-    return extras.load("formulaic").Formula(formula, _context=context)
+def _source(factor: Any, formula: str) -> Source:
+    kind, code = factor.eval_method.value, factor.expr
+    if kind == "lookup":
+        label = with_labels(code)
+        return Source(label, kind, code, (label,))
+    labels = {name: label_of(name) for name in _global_names(symtable(code, "<formula>", "eval"))}
+    columns = tuple(label for label in labels.values() if label is not None)
+    other_names = tuple(name for name, label in labels.items() if label is None)
+    return Source(with_labels(code, formula), kind, code, columns, other_names)
+
+
+def _global_names(scope: SymbolTable) -> list[str]:
+    """Not those that a lambda or a comprehension binds."""
+    own = [symbol.get_name() for symbol in scope.get_symbols() if symbol.is_global()]
+    return own + [name for inner in scope.get_children() for name in _global_names(inner)]

@@ -1,6 +1,7 @@
 """From a formula and a data frame to a Problem."""
 
-from collections.abc import Mapping
+import builtins
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,8 +10,8 @@ import numpy as np
 from plsim.data.checks.design import check_response_name
 from plsim.data.checks.limits import check_size
 from plsim.data.checks.rows import Gaps, Sampling, frame_gaps
-from plsim.data.formulas.parsing import parse
-from plsim.data.formulas.recipes import Recipe
+from plsim.data.formulas.parsing import SHAPE, Source, parse
+from plsim.data.formulas.recipes import Evaluated, Recipe
 from plsim.data.problem import MISSING, Problem, assemble, with_extremes_noted
 from plsim.data.tables.coding import Coding, Extent, as_rows, check_aligned, select
 from plsim.data.tables.frames import Frame, PandasFrame, as_frame, pandas_turn
@@ -32,11 +33,9 @@ class FormulaCoding(NamedTuple):
         _refuse([frame_gaps(frame)])
         parts, beyond = [None, None], []
         for k, recipe in enumerate(self.recipes):
-            values = [factor.replay(frame, recipe.title) for factor in recipe.factors]
-            _refuse(recipe.losses(values))
-            beyond += [
-                f.name for f, v in zip(recipe.factors, values, strict=True) if v.extrapolated
-            ]
+            values = {source: factor.replay(frame) for source, factor in recipe.factors.items()}
+            _refuse(_losses(values))
+            beyond += [source.name for source, found in values.items() if found.extrapolated]
             parts[k] = recipe.replay(frame, values)
         if beyond:
             warn(
@@ -63,9 +62,13 @@ def prepare_formula(
     sampling = Sampling.read(_column(frame, weights), _column(frame, cluster))
     whole = Extent("data", (len(frame), len(frame.labels)), frame.row_labels)
     check_aligned([whole, *sampling.blocks()])
-    reserved = [name for name in (weights, cluster) if isinstance(name, str)]
-    parts = zip("yZX", parse(formula, frame.labels, reserved, context), strict=True)
-    recipes = [Recipe(title, terms) for title, terms in parts if terms]
+    if not isinstance(formula, str):
+        raise ValueError(f"{SHAPE}, as text; got {type(formula).__name__}")
+    reserved = tuple(name for name in (weights, cluster) if isinstance(name, str))
+    parts = zip("yZX", parse(formula, frame.labels, reserved), strict=True)
+    recipes = [Recipe(title, terms, context) for title, terms in parts if terms]
+    for source in (source for recipe in recipes for source in recipe.factors):
+        _check_names(source, context, frame.labels)
     used = dict.fromkeys(name for recipe in recipes for name in recipe.columns)
     frame = select(frame, tuple(used), "the data")
     check_size(len(frame), len(used))
@@ -74,16 +77,13 @@ def prepare_formula(
     rows, notes = sampling.choose_rows([frame_gaps(frame)], missing)
     if notes:
         frame, sampling = frame.take(rows), sampling.take(rows)
-    values = {recipe: recipe.evaluate(frame) for recipe in recipes}
-    if losses := [gaps for recipe in recipes for gaps in recipe.losses(values[recipe])]:
+    values = {r: {s: factor.learn(frame) for s, factor in r.factors.items()} for r in recipes}
+    if losses := [gaps for found in values.values() for gaps in _losses(found)]:
         kept, lost = sampling.choose_rows(losses, missing)
-        frame, sampling, rows, notes = (
-            frame.take(kept),
-            sampling.take(kept),
-            rows[kept],
-            notes + lost,
-        )
-        values = {recipe: recipe.narrow(frame, values[recipe], kept) for recipe in recipes}
+        frame, sampling = frame.take(kept), sampling.take(kept)
+        rows, notes = rows[kept], notes + lost
+        for recipe in recipes:
+            recipe.narrow(frame, values[recipe], kept)
 
     blocks = {recipe.title: recipe.learn(frame, values[recipe]) for recipe in recipes}
     response, outcome = blocks.pop("y"), recipes.pop(0)
@@ -93,6 +93,19 @@ def prepare_formula(
     coded = tuple(recipe for recipe in recipes if blocks[recipe.title].shape[1])
     problem = replace(problem, coding=FormulaCoding(coded, problem.coding))
     return with_extremes_noted(problem.within(rows, notes) if notes else problem, response.names[0])
+
+
+def _check_names(source: Source, context: Mapping[str, Any], labels: Sequence[str]) -> None:
+    transforms = extras.load("formulaic.transforms").TRANSFORMS
+    for name in source.other_names:
+        if not (name in context or name in transforms or hasattr(builtins, name)):
+            if f"{name}(" in source.code:
+                raise ValueError(f"unknown function {name!r}; pass it in context=")
+            raise unknown("column", name, labels)
+
+
+def _losses(values: Evaluated) -> list[Gaps]:
+    return [Gaps(found.lost, [source.name]) for source, found in values.items() if found.lost.any()]
 
 
 def _refuse(found: list[Gaps]) -> None:

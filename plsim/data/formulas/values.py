@@ -1,11 +1,30 @@
 """Row operations on whatever a transform returns: arrays, series, frames or dicts of columns."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from plsim.data.tables.frames import level_positions
 from plsim.support import extras
 from plsim.support.types import Ints, Mask
+
+
+class Values(NamedTuple):
+    """A categorical series, or floats in one or more columns."""
+
+    data: Any
+    lost: Mask
+    extrapolated: bool = False
+
+
+def is_categorical(data: Any) -> bool:
+    return getattr(getattr(data, "dtype", None), "name", "") == "category"
+
+
+def categorical(name: str, found: Any, codes: Ints, levels: Any, ordered: bool = False) -> Any:
+    """The series `found[codes]`, whose values must all be among the levels."""
+    pandas, places = extras.load("pandas"), level_positions(name, found, levels)
+    return pandas.Series(pandas.Categorical.from_codes(places[codes], levels, ordered))
 
 
 def unwrapped(value: Any) -> Any:
