@@ -152,7 +152,7 @@ def test_a_fitted_row_predicts_its_fitted_value(term):
     model = fit(term)
     rows = np.flatnonzero(DATA.x > 0.5)[:6]
     assert_allclose(model.predict(DATA.iloc[rows]), model.fitted_values[rows])
-    for row in (DATA[7:8], DATA.iloc[7], DATA.iloc[7].to_dict()):
+    for row in (DATA[7:8], pl.from_pandas(DATA[7:8]), DATA.iloc[7], DATA.iloc[7].to_dict()):
         assert_allclose(model.predict(row), model.fitted_values[7:8])
     assert model.predict(DATA[:0]).shape == (0,)
 

@@ -13,7 +13,7 @@ from plsim.data.checks.rows import Gaps, Sampling, frame_gaps
 from plsim.data.formulas.parsing import SHAPE, Source, parse
 from plsim.data.formulas.recipes import Evaluated, Recipe
 from plsim.data.problem import MISSING, Problem, assemble, with_extremes_noted
-from plsim.data.tables.coding import Coding, Extent, as_rows, check_aligned, select
+from plsim.data.tables.coding import Extent, as_rows, check_aligned, select, stack
 from plsim.data.tables.frames import Frame, PandasFrame, as_frame, pandas_turn
 from plsim.support import extras
 from plsim.support.messages import ExtrapolationWarning, check_choice, listing, unknown, warn
@@ -22,28 +22,27 @@ from plsim.support.types import Floats, Table, Terms
 
 class FormulaCoding(NamedTuple):
     recipes: tuple[Recipe, ...]
-    tables: Coding
 
     @pandas_turn()
     def matrix(self, Z: Table, X: Table) -> Floats:
         if (Z is None) == (X is None):
             raise ValueError("the model was fitted with a formula; pass one data frame of new rows")
         used = tuple(dict.fromkeys(name for recipe in self.recipes for name in recipe.columns))
-        frame = select(_read_data(as_rows(X if Z is None else Z, used)), used, "the new data")
-        _refuse([frame_gaps(frame)])
-        parts, beyond = [None, None], []
-        for k, recipe in enumerate(self.recipes):
+        frame, parts, beyond = _read_data(as_rows(X if Z is None else Z, used)), [], []
+        if any(recipe.factors for recipe in self.recipes):  # a transform could hide a gap
+            _refuse([frame_gaps(select(frame, used, "the new data"))])
+        for recipe in self.recipes:
             values = {source: factor.replay(frame) for source, factor in recipe.factors.items()}
             _refuse(_losses(values))
             beyond += [source.name for source, found in values.items() if found.extrapolated]
-            parts[k] = recipe.replay(frame, values)
+            parts.append(recipe.replay(frame, values))
         if beyond:
             warn(
                 f"some points lie beyond the fitted range of {listing(beyond)}; "
                 "a spline is continued there as a straight line",
                 ExtrapolationWarning,
             )
-        return self.tables.matrix(*parts)
+        return stack(parts)
 
 
 @pandas_turn()
@@ -91,7 +90,7 @@ def prepare_formula(
         check_response_name(outcome.columns[0], list(blocks.values()))
     problem = assemble(response, blocks.get("Z"), blocks.get("X"), sampling, unpenalized, missing)
     coded = tuple(recipe for recipe in recipes if blocks[recipe.title].shape[1])
-    problem = replace(problem, coding=FormulaCoding(coded, problem.coding))
+    problem = replace(problem, coding=FormulaCoding(coded))
     return with_extremes_noted(problem.within(rows, notes) if notes else problem, response.names[0])
 
 

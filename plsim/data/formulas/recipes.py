@@ -22,11 +22,11 @@ from plsim.data.formulas.values import (
     unwrapped,
 )
 from plsim.data.tables.arrays import Block, NamedBlock
-from plsim.data.tables.coding import Layout, select
+from plsim.data.tables.coding import select
 from plsim.data.tables.frames import Frame, FrameBlock, repeated
 from plsim.support import extras
 from plsim.support.messages import listing
-from plsim.support.types import Floats, Ints, Table
+from plsim.support.types import Floats, Ints
 
 Evaluated = dict[Source, Values]
 
@@ -66,6 +66,7 @@ class Recipe:
         """The part's columns, fixing their levels and order for `replay`."""
         levels: Any = {} if self.title == "y" else None
         plain = FrameBlock(self.title, select(frame, tuple(self._plain), "the data"), levels, True)
+        self._plain_levels = plain.levels
         if not self._made:
             return plain
         for source, (data, *_) in values.items():
@@ -75,7 +76,7 @@ class Recipe:
         self._check_size(len(frame), plain.shape[1], values)
         terms = self._start_spec()
         made = self._encode(values, len(frame))
-        self._spec, self._layout, count = made.model_spec, Layout.of(plain), plain.shape[1]
+        self._spec, count = made.model_spec, plain.shape[1]
         places = {place: list(plain.places(j)) for j, place in enumerate(self._plain.values())}
         titles = {place: [name] for name, place in self._plain.items() if name in plain.factors}
         for place, term in terms.items():
@@ -94,11 +95,12 @@ class Recipe:
         block.notes = plain.notes
         return block
 
-    def replay(self, frame: Frame, values: Evaluated) -> Table:
+    def replay(self, frame: Frame, values: Evaluated) -> Block:
+        columns = select(frame, tuple(self._plain), "the new data")
+        plain = FrameBlock(self.title, columns, self._plain_levels, named=True)
         if not self._made:
-            return frame.table
-        plain = self._layout.read(frame.table) if self._plain else None
-        return self._join(plain, self._encode(values, len(frame)))
+            return plain
+        return Block(self.title, self._join(plain, self._encode(values, len(frame))))
 
     def _check_size(self, n: int, plain: int, values: Evaluated) -> None:
         widths = {s: len(self._levels.get(s) or as_matrix(v.data).T) for s, v in values.items()}
@@ -134,11 +136,9 @@ class Recipe:
         except (extras.load("formulaic.errors").FormulaicError, TypeError, ValueError) as error:
             raise ValueError(f"cannot code the formula: {with_labels(str(error))}") from error
 
-    def _join(self, plain: Block | None, made: Any) -> Floats:
+    def _join(self, plain: Block, made: Any) -> Floats:
         values = np.asarray(made, float)[:, 1:]
-        if plain is not None and self._plain:
-            values = np.hstack([plain.floats(), values])
-        return values[:, self._order]
+        return (np.hstack([plain.floats(), values]) if self._plain else values)[:, self._order]
 
     def _titles(self, term: Product) -> list[str]:
         """A term is known by its text, and C(site) also as site."""
