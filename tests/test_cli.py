@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import plsim
@@ -388,6 +389,8 @@ def levels_of(outcome):
         (["1E2", "A1", "B2", "C3"], []),
         (["01/02/2024", "02/02/2024"], []),
         (["5%", "50%"], []),
+        (["+", "-"], []),
+        (["E1", "E2", "E3"], []),
         (["042", "42", "1E2", "250.1", "250.10"], ["--categorical", "site"]),
         ([str(10**17 + k) for k in range(3)], ["--categorical", "site"]),
         (["2", "10"], ["--categorical", "site"]),
@@ -427,6 +430,11 @@ def test_words_for_truth_are_one_column(run):
     truth = DATA.assign(site=np.resize([1, 0, 1, np.nan], 60))
     outcome = run(data, "--missing", "drop", "-o", "-")
     assert_same(outcome, expected(truth, missing="drop").infer())
+
+
+@pytest.mark.parametrize("value", ["1,5", "2,25", "1,234,56"])
+def test_a_decimal_comma_is_not_taken_for_grouping(run, value):
+    assert_refused(run(with_cell("x2", value), "--thousands", ","), repr(value), "row 5")
 
 
 def test_points_beside_decimal_commas_are_not_guessed(run):
@@ -487,6 +495,15 @@ def test_declared_categories_keep_their_order(run, suffix):
     data = DATA.assign(site=pd.Categorical(np.resize(["?", "NA", "b", "c"], 60), [*"?cb", "NA"]))
     options = ["--na", "?", "--missing", "drop", "-o", "-"]
     assert levels_of(run(saved(data, suffix), *options, name=f"data.{suffix}")) == ["b", "NA"]
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "feather"])
+def test_an_enum_saved_by_polars_keeps_its_order(run, suffix):
+    levels = ["low", "mid", "high"]
+    data = pl.from_pandas(labelled(levels[::-1])).cast({"site": pl.Enum(levels)})
+    content = io.BytesIO()
+    (data.write_parquet if suffix == "parquet" else data.write_ipc)(content)
+    assert levels_of(run(content.getvalue(), "-o", "-", name=f"data.{suffix}")) == levels[1:]
 
 
 def test_marks_apply_to_labels_that_are_stored_as_numbers(run):

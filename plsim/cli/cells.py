@@ -17,7 +17,8 @@ MISSING_MARKS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null
 PADDING = " \t\n\0\xa0\u3000"
 TEXT_TYPES = (arrow.string(), arrow.large_string(), arrow.string_view())
 COMMA_NUMBER = r"(?i)^\s*[-+]?[\d.]*,\d+(e[-+]?\d+)?\s*$"
-ANY_NUMBER = "(?i)^[-+]?(\\d{1,3}([.,' \xa0\u202f]\\d{3})+|\\d*)([.,]\\d+)?(e[-+]?\\d+)?$"
+GROUPED = "\\d{1,3}([.,' \xa0\u202f]\\d{3})+"
+ANY_NUMBER = rf"(?i)^[-+]?(({GROUPED}|\d+)([.,]\d+)?|[.,]\d+)(e[-+]?\d+)?$"
 
 
 class FileFormat(NamedTuple):
@@ -33,7 +34,9 @@ def cleaned(column: Any, marks: Sequence[str]) -> Any:
     """An Arrow column whose text has no padding, and nulls for the marks of missing values."""
     if column.type in TEXT_TYPES:
         column = compute.utf8_trim(column.cast("string"), PADDING)
-    elif not (is_dictionary(column.type) and column.type.value_type in TEXT_TYPES):
+    elif is_dictionary(column.type) and column.type.value_type in TEXT_TYPES:
+        column = column.cast(arrow.dictionary("int32", "string"))  # is_in refuses polars' views
+    else:
         return column
     absent = compute.is_in(column, arrow.array(["", *map(str.strip, marks)]))
     return column.take(compute.if_else(absent, None, np.arange(len(column))))  # keeps levels' order
@@ -66,7 +69,7 @@ def to_frame(columns: Mapping[str, Any], labels: Collection[str], form: FileForm
 
 def _read_clean_numbers(texts: Mapping[str, Any], form: FileFormat) -> Any:
     """The columns that start with a number, in one cast; none if some cell needs a closer look."""
-    names = [name for name, c in texts.items() if re.match(ANY_NUMBER, c[0].as_py() or "")]
+    names = [name for name, c in texts.items() if re.match(ANY_NUMBER, c[0].as_py() or "0")]
     cells = arrow.chunked_array([part for name in names for part in texts[name].chunks], "string")
     with suppress(ValueError):
         numbers = _with_points(cells, form).cast("float64").to_numpy()
@@ -86,7 +89,7 @@ def _read_text(name: str, column: Any, form: FileFormat) -> Any:
         return texts
     row = [*map(parse_number, plain.to_pylist())].index(None)
     value, fix = texts[row].as_py(), "correct it, or pass --na if it marks a missing value"
-    if re.match(ANY_NUMBER, value) and value.strip("+-"):
+    if re.match(ANY_NUMBER, value):
         fix = "name its marks with --decimal or --thousands, as in --decimal ,"
     raise ValueError(
         f"column {name!r} holds {value[:40]!r} in data row {row + 1}, which is not a number; "
@@ -96,6 +99,8 @@ def _read_text(name: str, column: Any, form: FileFormat) -> Any:
 
 def _with_points(texts: Any, form: FileFormat) -> Any:
     if form.thousands:
+        mark = re.escape(form.thousands)  # a short last group, as in 1,5, makes it no number
+        texts = compute.replace_substring_regex(texts, rf"{mark}\d\d?([^\d{mark}]|$)", "?")
         texts = compute.replace_substring(texts, form.thousands, "")
     if form.decimal not in (None, "."):  # then a point makes it no number
         texts = compute.replace_substring(texts, ".", "?")
