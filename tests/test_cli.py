@@ -118,6 +118,7 @@ SAME_TABLE = {
     "decimal commas": DATA.to_csv(index=False, sep=";", decimal=","),
     "titled and European": "Versuch 1,5\n" + DATA.to_csv(index=False, sep=";", decimal=","),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "full-width digits": CLEAN.replace("7", "\uff17", 1),
     "mixed Unicode forms": CLEAN.replace("ã", "a\u0303", 1),
 }
 
@@ -504,6 +505,12 @@ def test_an_enum_saved_by_polars_keeps_its_order(run, suffix):
     content = io.BytesIO()
     (data.write_parquet if suffix == "parquet" else data.write_ipc)(content)
     assert levels_of(run(content.getvalue(), "-o", "-", name=f"data.{suffix}")) == levels[1:]
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "feather"])
+def test_categories_that_are_numbers_stay_a_factor(run, suffix):
+    content = saved(labelled([50, 10, 20]).astype({"site": "category"}), suffix)
+    assert levels_of(run(content, "-o", "-", name=f"data.{suffix}")) == ["20", "50"]
 
 
 def test_marks_apply_to_labels_that_are_stored_as_numbers(run):

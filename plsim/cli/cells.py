@@ -87,7 +87,10 @@ def _read_text(name: str, column: Any, form: FileFormat) -> Any:
     texts = cleaned(column, form.na)
     if _share(texts, ANY_NUMBER) <= 0.5:
         return texts
-    row = [*map(parse_number, plain.to_pylist())].index(None)
+    numbers = [*map(parse_number, plain.to_pylist())]
+    if None not in numbers:  # Python also reads the digits and spaces of other scripts
+        return arrow.array(numbers)
+    row = numbers.index(None)
     value, fix = texts[row].as_py(), "correct it, or pass --na if it marks a missing value"
     if re.match(ANY_NUMBER, value):
         fix = "name its marks with --decimal or --thousands, as in --decimal ,"

@@ -48,7 +48,7 @@ def _load(path: Path, encoding: str) -> Any:
     """Text, or an Arrow table."""
     match suffix := path.suffix.lower():
         case ".parquet":
-            return extras.load("pyarrow.parquet").read_table(path)
+            return _with_categories(extras.load("pyarrow.parquet").read_table(path))
         case ".feather":
             return extras.load("pyarrow.ipc").open_file(path).read_all()
         case ".dta":
@@ -65,6 +65,16 @@ def _load(path: Path, encoding: str) -> Any:
     source = sys.stdin.fileno() if str(path) == "-" else path
     with OPENERS.get(suffix, open)(source, "rt", encoding=encoding) as stream:
         return stream.read().removeprefix("\ufeff")
+
+
+def _with_categories(table: Any) -> Any:
+    """Parquet keeps only categories of text; pandas notes the others beside the data."""
+    for saved in (table.schema.pandas_metadata or {}).get("columns", ()):
+        j = table.schema.get_field_index(saved["field_name"])
+        if j >= 0 and saved["pandas_type"] == "categorical":
+            column = table[j].to_pandas(integer_object_nulls=True).astype("category")
+            table = table.set_column(j, saved["field_name"], arrow.array(column))
+    return table
 
 
 def _named_columns(table: Any, form: FileFormat) -> DataFile:
