@@ -6,12 +6,15 @@ from functools import lru_cache
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
+from plsim.data.checks.dummies import Dummies
 from plsim.support.types import Floats, Ints
 
 #: A column is a combination of others if they leave less than this share of its variance.
 TOLERANCE = 1e-12
 #: The most columns whose Gram matrix is formed.
 GRAM_LIMIT = 500
+#: Up to this many multiplications, the dummies' Gram matrix is cheaper than a sparse copy of them.
+DENSE_WORK = 10**7
 CHUNK = 2**17
 NONE: Ints = np.empty(0, np.intp)
 
@@ -20,7 +23,7 @@ def find_aliased(data: Floats, scale: Floats) -> Ints:
     """Constant columns, repeats up to scale, and members of exact linear dependences.
 
     Where any columns at all would be dependent, because there are too many for the rows, or the
-    search would cost more than the fit, dependences are sought among two-valued columns only.
+    search would cost more than the fit, only dependences on two-valued columns are sought.
     """
     n, d = data.shape
     limit = min(n - 3, GRAM_LIMIT)
@@ -30,11 +33,33 @@ def find_aliased(data: Floats, scale: Floats) -> Ints:
         found.append(_dependent(data, varying))
     else:
         found.extend(repeats(data, varying))
-        binary, steps = _two_valued(data, varying)
-        found.append(
-            _dependent(data, binary) if len(binary) <= limit else _full_sets(data, binary, steps)
-        )
+        found.extend(_on_dummies(data, varying, limit))
     return np.unique(np.concatenate(found)) if any(map(len, found)) else NONE
+
+
+def _on_dummies(data: Floats, varying: Ints, limit: int) -> Iterator[Ints]:
+    """Dependences among the two-valued columns, and of other columns on them."""
+    n, (binary, steps) = len(data), _two_valued(data, varying)
+    if len(binary) < 2:
+        return
+    if len(binary) <= limit and n * len(binary) ** 2 <= DENSE_WORK:
+        values = data[:, binary]
+        factor, pivots, rank, _ = lapack.dpstrf(values.T @ values, tol=TOLERANCE * n)
+        basis, probe = values[:, pivots[:rank] - 1], _probe(n)
+        fitted = basis @ lapack.dpotrs(factor[:rank, :rank], probe @ basis)[0]
+        others = np.setdiff1d(_orthogonal(data, varying, probe - fitted), binary)
+        if len(others) or rank < len(binary):
+            yield from (_dependent(data, np.union1d(binary, part)) for part in _batches(others))
+        return
+    yield _dependent(data, binary) if len(binary) <= limit else _full_sets(data, binary, steps)
+    if dummies := Dummies.among(data, binary):
+        yield dummies.dependent()
+        yield _explained(data, np.setdiff1d(varying, binary), dummies)
+
+
+def _orthogonal(data: Floats, columns: Ints, residual: Floats) -> Ints:
+    """A column that dummies explain is orthogonal to whatever they leave of a random vector."""
+    return columns[np.abs(residual @ data)[columns] < TOLERANCE**0.5]
 
 
 def repeats(data: Floats, columns: Ints) -> tuple[Ints, Ints]:
@@ -66,6 +91,10 @@ def _chunks(data: Floats, width: int) -> Iterator[Floats]:
     return (data[start : start + step] for start in range(0, len(data), step))
 
 
+def _batches(columns: Ints) -> list[Ints]:
+    return np.split(columns, range(GRAM_LIMIT, len(columns), GRAM_LIMIT))
+
+
 def _dependent(data: Floats, columns: Ints) -> Ints:
     # A dependence holds in every sample of rows, so a small one clears most columns.
     stride = len(data) // (len(columns) + 200)
@@ -84,14 +113,45 @@ def _in_null_space(data: Floats, columns: Ints) -> Ints:
         for rows in _chunks(data, count):
             part = rows[:, columns]
             gram += part.T @ part
-    factor, pivots, rank, _ = lapack.dpstrf(gram.T, tol=TOLERANCE * len(data), overwrite_a=True)
-    if rank == count:
+    return _involved(_null_vectors(gram, len(data)))
+
+
+def _null_vectors(gram: Floats, n: int) -> Floats:
+    """As columns, each with a one at the place of a column that the earlier pivots explain."""
+    count, tolerance = len(gram), TOLERANCE * n
+    if gram.diagonal().max() <= tolerance:  # LAPACK takes the first pivot whatever its size
+        return np.eye(count)
+    factor, pivots, rank, _ = lapack.dpstrf(gram.T, tol=tolerance, overwrite_a=True)
+    vectors = np.zeros((count, count - rank))
+    if rank < count:
+        vectors[pivots[:rank] - 1] = -solve_triangular(factor[:rank, :rank], factor[:rank, rank:])
+        vectors[pivots[rank:] - 1] = np.eye(count - rank)
+    return vectors
+
+
+def _involved(vectors: Floats) -> Ints:
+    if not vectors.size:
         return NONE
-    if rank == 0:
-        return np.arange(count)
-    combinations = solve_triangular(factor[:rank, :rank], factor[:rank, rank:])
-    involved = np.abs(combinations).max(axis=1) > 10 * TOLERANCE**0.5
-    return np.sort(np.concatenate([pivots[:rank][involved], pivots[rank:]])) - 1
+    return np.flatnonzero(np.abs(vectors).max(axis=1) > 10 * TOLERANCE**0.5)
+
+
+def _explained(data: Floats, columns: Ints, dummies: Dummies) -> Ints:
+    """The columns that are dependent once the dummies are taken out, and the dummies concerned."""
+    n = len(data)
+    limit = min(n - 3 - len(dummies.columns), GRAM_LIMIT)
+    if len(columns) > limit:
+        columns = _orthogonal(data, columns, dummies.residual(_probe(n)))
+    found = [NONE]
+    for batch in _batches(columns) if len(columns) else ():
+        values = data[:, batch]
+        coef = dummies.solve(dummies.matrix.T @ values)
+        values -= dummies.matrix @ coef
+        vectors = _null_vectors(values.T @ values, n)
+        found += [
+            batch[_involved(vectors)],
+            dummies.columns[_involved(coef[:-1] @ vectors / n**0.5)],
+        ]
+    return np.concatenate(found)
 
 
 def _two_valued(data: Floats, columns: Ints) -> tuple[Ints, Floats]:

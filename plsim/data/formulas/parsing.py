@@ -1,137 +1,85 @@
-"""From a formula and a data frame to a Problem."""
+"""From the text of a formula to the terms of its three parts."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+import re
+from collections.abc import Sequence
 from functools import lru_cache
+from symtable import SymbolTable, symtable
 from typing import Any, NamedTuple
 
-from plsim.data.checks.design import check_response_name
-from plsim.data.checks.limits import check_size
-from plsim.data.checks.rows import Sampling, frame_gaps
-from plsim.data.formulas.recipes import Recipe, columns_of
-from plsim.data.problem import MISSING, Problem, prepare
-from plsim.data.tables.coding import Coding, Extent, check_aligned, select
-from plsim.data.tables.frames import Frame, PandasFrame, as_frame
+from plsim.data.formulas.aliases import alias_of, label_of, with_aliases, with_labels
 from plsim.support import extras
-from plsim.support.messages import check_choice, unknown
-from plsim.support.types import Floats, Table, Terms
+from plsim.support.messages import unknown
 
 SHAPE = 'a formula reads "response ~ linear part | index part"'
 DOT = "<every other column>"
 
 
-class FormulaCoding(NamedTuple):
-    recipes: tuple[Recipe, ...]
-    tables: Coding
+class Source(NamedTuple):
+    """A factor as it is written."""
 
-    def matrix(self, Z: Table, X: Table) -> Floats:
-        if (Z is None) == (X is None):
-            raise ValueError("the model was fitted with a formula; pass one data frame of new rows")
-        used = dict.fromkeys(name for recipe in self.recipes for name in recipe.columns)
-        frame = select(_read_data(X if Z is None else Z), tuple(used), "the new data")
-        if (gaps := frame_gaps(frame)).columns:
-            raise ValueError(f"the new data have {gaps.describe()}")
-        first, second, *_ = *(recipe.replay(frame) for recipe in self.recipes), None
-        return self.tables.matrix(first, second)
+    name: str
+    kind: str  # formulaic's: "lookup" for a column, "literal" for the 2 in 2:x, or "python"
+    code: str  # with aliases for the columns
+    columns: tuple[str, ...] = ()
+    other_names: tuple[str, ...] = ()  # of the functions and constants that the code reads
 
 
-def prepare_formula(
-    formula: str,
-    data: Table,
-    context: Mapping[str, Any],
-    *,
-    unpenalized: Terms | None = None,
-    missing: str = MISSING[0],
-    weights: Table = None,
-    cluster: Table = None,
-) -> Problem:
-    check_choice("missing", missing, MISSING)
-    frame = _read_data(data)
-    sampling = Sampling.read(_column(frame, weights), _column(frame, cluster))
-    whole = Extent("data", (len(frame), len(frame.labels)), frame.row_labels)
-    check_aligned([whole, *sampling.blocks()])
-    reserved = [name for name in (weights, cluster) if isinstance(name, str)]
-    parts = zip("yZX", _parse(formula, frame.labels, reserved), strict=True)
-    recipes = {
-        title: Recipe(title, terms, frame.labels, context) for title, terms in parts if terms
-    }
-    used = dict.fromkeys(name for recipe in recipes.values() for name in recipe.columns)
-    frame = select(frame, tuple(used), "the data")
-    check_size(len(frame), len(used))
-    # Incomplete rows go first: centring, knots and levels must come from the rows that are fitted.
-    rows, notes = sampling.choose_rows([frame_gaps(frame)], missing)
-    if notes:
-        frame, sampling = frame.take(rows), sampling.take(rows)
-    blocks = {title: recipe.learn(frame) for title, recipe in recipes.items()}
-    response, outcome = blocks.pop("y"), recipes.pop("y")
-    if len(outcome.columns) == 1:
-        check_response_name(outcome.columns[0], list(blocks.values()))
-    problem = prepare(
-        response,
-        blocks.get("Z"),
-        blocks.get("X"),
-        unpenalized=unpenalized,
-        missing=missing,
-        weights=sampling.weights,
-        cluster=sampling.cluster,
-    )
-    kept = tuple(recipe for title, recipe in recipes.items() if blocks[title].shape[1])
-    problem = replace(problem, coding=FormulaCoding(kept, problem.coding))
-    return problem.within(rows, notes) if notes else problem
+Product = tuple[Source, ...]
 
 
-def _read_data(data: Table) -> Frame:
-    if isinstance(data, Mapping):
-        return PandasFrame(extras.load("pandas").DataFrame(data))
-    if (frame := as_frame(data)) is None:
-        raise ValueError(f"a formula needs a data frame; got {type(data).__name__}")
-    return frame
-
-
-def _column(frame: Frame, given: Table) -> Table:
-    if not isinstance(given, str):
-        return given
-    if given not in frame.labels:
-        raise unknown("column", given, frame.labels)
-    return select(frame, (given,), "the data").table
-
-
-def _parse(formula: str, labels: Sequence[str], reserved: Collection[str]) -> list[list[Any]]:
+@lru_cache(maxsize=16)
+def parse(formula: str, labels: tuple[str, ...], reserved: tuple[str, ...]) -> list[list[Product]]:
     """The terms of the response, the index and the linear part, without intercepts."""
-    if not isinstance(formula, str):
-        raise ValueError(f"{SHAPE}, as text; got {type(formula).__name__}")
-    parts = _terms(formula, (DOT,))
-    dotted = [DOT in _used(terms, [DOT]) for terms in parts]
+    if re.search(r"[~|]\s*$", formula):  # formulaic would take the empty part for an intercept
+        raise ValueError(f"{SHAPE}; the last part of {formula!r} is empty")
+    parts, known = _parts(formula, labels, dot=[DOT]), {*labels, DOT}
+    used = [columns_in(terms) for terms in parts]
+    if absent := [label for columns in used for label in columns if label not in known]:
+        raise unknown("column", absent[0], labels)
+    dotted = [DOT in columns for columns in used]
     if sum(dotted) > 1 or dotted[0]:
         raise ValueError(f"'.' may stand in the linear part or in the index, not both: {formula!r}")
     if not any(dotted):
         return parts
-    others = [term for terms, dot in zip(parts, dotted, strict=True) if not dot for term in terms]
-    taken = _used(others, labels).union(reserved)
-    return _terms(formula, tuple(label for label in labels if label not in taken))
+    taken = set(reserved).union(*(columns for columns in used if DOT not in columns))
+    return _parts(formula, labels, dot=[label for label in labels if label not in taken])
 
 
-def _used(terms: Sequence[Any], labels: Collection[str]) -> set[str]:
-    factors = (factor for term in terms for factor in term.factors)
-    return {name for factor in factors for name in columns_of(factor, labels)}
+def columns_in(terms: Sequence[Product]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(label for term in terms for f in term for label in f.columns))
 
 
-@lru_cache(maxsize=16)
-def _terms(formula: str, dot: tuple[str, ...]) -> list[list[Any]]:
+def _parts(formula: str, labels: Sequence[str], dot: Sequence[str]) -> list[list[Product]]:
     formulaic = extras.load("formulaic")
+    context = {"__formulaic_variables_available__": [*map(alias_of, dot)]}
     try:
-        # An implicit intercept would swallow a column named 1.
-        parser = formulaic.parser.DefaultFormulaParser(include_intercept=False)
-        context = {"__formulaic_variables_available__": dot, "__formulaic_variables_used_lhs__": ()}
-        parsed = formulaic.Formula(formula, _parser=parser, _context=context)
+        parsed = formulaic.Formula(with_aliases(formula, set(labels)), _context=context)
     except (formulaic.errors.FormulaicError, SyntaxError) as error:
-        raise ValueError(f"{SHAPE}; cannot read {formula!r}: {error}") from error
+        cause = with_labels(str(error).partition("\n")[0], formula)
+        raise ValueError(f"{SHAPE}; cannot read {formula!r}: {cause}") from error
     left, right = getattr(parsed, "lhs", None), getattr(parsed, "rhs", None)
     sides = [left, *reversed(right)] if isinstance(right, tuple) else [left, None, right]
     simple = formulaic.SimpleFormula | None
     if len(sides) != 3 or not all(isinstance(side, simple) for side in sides):
         raise ValueError(f"{SHAPE}; got {formula!r}")
-    parts = [[term for term in side or () if term.degree] for side in sides]
+    parts = [[term.factors for term in side or () if term.degree] for side in sides]
     if len(parts[0]) != 1:
         raise ValueError(f"{SHAPE}, with one response; got {formula!r}")
-    return parts
+    return [[tuple(_source(f, formula) for f in term) for term in part] for part in parts]
+
+
+def _source(factor: Any, formula: str) -> Source:
+    kind, code = factor.eval_method.value, factor.expr
+    if kind == "lookup":
+        label = with_labels(code)
+        return Source(label, kind, code, (label,))
+    labels = {name: label_of(name) for name in _global_names(symtable(code, "<formula>", "eval"))}
+    columns = tuple(label for label in labels.values() if label is not None)
+    other_names = tuple(name for name, label in labels.items() if label is None)
+    return Source(with_labels(code, formula), kind, code, columns, other_names)
+
+
+def _global_names(scope: SymbolTable) -> list[str]:
+    """Not those that a lambda or a comprehension binds."""
+    own = [symbol.get_name() for symbol in scope.get_symbols() if symbol.is_global()]
+    return own + [name for inner in scope.get_children() for name in _global_names(inner)]
