@@ -98,13 +98,13 @@ def fit_many(
     responses = Responses(Y)
     problem = responses.prepare(Z, X, **about_data)
     wanted = np.arange(problem.d) if terms is None else problem.names.positions(terms)
-    count = len(responses.names)
+    count, named = len(responses.names), [problem.names.columns[j] for j in wanted]
     check_memory("a table of", count * len(wanted), len(NUMBERS), 1.5, "ask for fewer with terms=")
     job = _Job(
         problem,
         replace(settings, n_jobs=1),
         about_data.get("missing", MISSING[0]),
-        {"terms": None if terms is None else wanted, "method": method, "cov": cov, "scale": scale},
+        {"terms": None if terms is None else named, "method": method, "cov": cov, "scale": scale},
         level,
         frozenset([*problem.names.columns, *problem.names.factors] if responses.named else ()),
     )

@@ -21,7 +21,14 @@ from plsim.inference.working.model import WorkingModel, as_fitted, working_model
 from plsim.report import summaries
 from plsim.report.fit_plots import FitPlots
 from plsim.report.layout import Summary
-from plsim.support.messages import ExtrapolationWarning, check_choice, check_level, warn
+from plsim.support.messages import (
+    ExtrapolationWarning,
+    check_choice,
+    check_level,
+    compose,
+    keyword,
+    warn,
+)
 from plsim.support.threads import run_job
 from plsim.support.types import Floats, Ints, Table, Terms
 
@@ -281,7 +288,13 @@ class Fit:
         solution = self._solution
         problem, options = solution.problem, solution.options
         if cov == "constant" and problem.clusters is not None:
-            raise ValueError("cov='constant' would ignore the clusters; use cov='robust'")
+            raise ValueError(
+                compose(
+                    keyword("cov", "constant"),
+                    " would ignore the clusters; use ",
+                    keyword("cov", "robust"),
+                )
+            )
         wanted = None if terms is None else problem.names.positions(terms)
         if wanted is not None and not len(wanted):
             raise ValueError("terms is empty; pass None for every term")

@@ -24,8 +24,8 @@ from plsim.data.tables.coding import (
     stack,
 )
 from plsim.data.terms import Names
+from plsim.support.blas import single_threaded_blas
 from plsim.support.messages import check_choice
-from plsim.support.threads import single_threaded_blas
 from plsim.support.types import Floats, Ints, Table, Terms
 
 MISSING = ("raise", "drop")
