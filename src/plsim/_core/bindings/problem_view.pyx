@@ -56,7 +56,8 @@ cdef class ProblemView:
         insist(0 <= p <= d == scale.shape[0] == roles.shape[0] and d > 0)
         self.arrays = (data, y, weights, scale, roles, clusters)
         self.problem = new_problem(
-            n, p, d, corner(data), address(y), address(weights), address(scale), <const char*> &roles[0])
+            n, p, d, corner(data), address(y), address(weights), address(scale),
+            <const char*> &roles[0])
         insist(clusters is None or clusters.shape[0] == n)
         self.problem.clusters = positions(clusters)
 

@@ -20,7 +20,7 @@ from plsim._core.smooth.holdout cimport group_by_label, group_ties, held_out_res
 from plsim._core.smooth.smoother cimport smooth
 
 cdef enum:
-    SCAN_ROWS = 20000           # beyond this the score is smooth enough to walk downhill
+    SCAN_ROWS = 20000
 
 cdef double CAP = 9             # three standard deviations
 cdef double DF_PRICE = constants.LINK_DF_PRICE    # the widest of the nearly best then wins
@@ -114,14 +114,16 @@ cdef int tune_bandwidth(Profile* profile, Estimate* fit, bint final) noexcept no
     """Walk the grid downhill; for the `final` choice, over all its usual range.
 
     While alpha is still sought, the price is BIC's: under a rough link alpha would fit the noise.
+    With very many rows a pilot has found alpha already, so the first choice is the final one.
     """
-    if profile.given_bandwidth > 0 or fit.pivot < 0:
+    cdef bint is_large = profile.problem.n > SCAN_ROWS
+    if profile.given_bandwidth > 0 or fit.pivot < 0 or (final and is_large):
         return OK
     cdef Arena arena = Arena(NULL, False)
     cdef Validation validation = new_validation(&arena, profile)
-    if not final:
+    if not (final or is_large):
         validation.price = log(profile.problem.effective_n)
     if not arena.failed:
-        walk_grid(profile, fit, &validation, final and profile.problem.n <= SCAN_ROWS)
+        walk_grid(profile, fit, &validation, final)
     release(&arena)
     return NO_MEMORY if arena.failed else OK

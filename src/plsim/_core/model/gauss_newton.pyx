@@ -27,23 +27,12 @@ cdef struct Step:
     double gain         # the predicted fall in the residual sum of squares, in units of sigma^2
 
 
-cdef int propose(Profile* profile, const Estimate* fit, Step* step) noexcept nogil:
-    """Regress the residual on the support's efficient score."""
+cdef void gather_support(const Profile* profile, const Step* step, Index width,
+                         double* out) noexcept nogil:
+    """The step's columns in the order of the index, padded with zeros."""
     cdef const Problem* problem = profile.problem
-    cdef Index n = problem.n, size = 0, i, k
+    cdef Index n = problem.n, size = step.size, i, k
     cdef const double* row
-    for k in range(profile.size):
-        if profile.support[k] != fit.pivot:
-            step.columns[size] = profile.support[k]
-            size += 1
-    step.size, step.gain = 0, 0
-    if size == 0:
-        return OK
-    cdef Index width = (size + 3) // 4 * 4  # whole vectors
-    if not provide(&profile.scores, 2 * n * width):
-        return NO_MEMORY
-    cdef double* gathered = profile.scores.data
-    cdef double* scores = gathered + n * width
     for i in range(n):
         row = problem.data + profile.order[min(i + 16, n - 1)] * problem.d
         prefetch(row + step.columns[0])
@@ -51,15 +40,38 @@ cdef int propose(Profile* profile, const Estimate* fit, Step* step) noexcept nog
         prefetch(row + step.columns[size - 1])
         row = problem.data + profile.order[i] * problem.d
         for k in range(width):
-            gathered[i * width + k] = row[step.columns[k]] if k < size else 0
-    linearize(profile, gathered, NULL, width, profile.index_size - (fit.pivot >= 0), scores)
+            out[i * width + k] = row[step.columns[k]] if k < size else 0
+
+
+cdef int propose(Profile* profile, const Estimate* fit, Step* step) noexcept nogil:
+    """Regress the residual on the support's efficient score."""
+    cdef const Problem* problem = profile.problem
+    cdef Index n = problem.n, size = 0, k
+    cdef bint is_whole = profile.size == problem.d  # then the data need no copy
+    for k in range(profile.size):
+        if is_whole or profile.support[k] != fit.pivot:
+            step.columns[size] = profile.support[k]
+            size += 1
+    step.size, step.gain = size, 0
+    if size == 0:
+        return OK
+    cdef Index width = size if is_whole else (size + 3) // 4 * 4  # whole vectors
+    if not provide(&profile.scores, n * (width + (1 if is_whole else width))):
+        return NO_MEMORY
+    cdef double* scores = profile.scores.data
+    cdef double* gathered = scores + n * width
+    if is_whole:
+        linearize(profile, problem.data, profile.order, width, problem.p, scores)
+    else:
+        gather_support(profile, step, width, gathered)
+        linearize(profile, gathered, NULL, width, profile.index_size - (fit.pivot >= 0), scores)
     weigh_residual(profile, gathered)
     cross_products(scores, n, width, step.gram, profile.runner)
     if stopped(profile.runner):
         return STOPPED
     matmul(False, False, 1, size, n, 1, gathered, n, scores, width, 0, step.direction, size)
     for k in range(size):
-        if step.gram[k * width + k] < 1e-20 * n:
+        if step.gram[k * width + k] < 1e-20 * n or step.columns[k] == fit.pivot:
             step.gram[k * width + k] = 0
     step.size = factorize(step.gram, width, size, step.kept)
     for k in range(step.size):

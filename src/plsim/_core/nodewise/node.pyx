@@ -2,7 +2,7 @@
 
 from libc.math cimport fabs, sqrt
 from libc.stdlib cimport realloc
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from plsim._core.base.linalg cimport factorize, matmul, solve_lower, solve_upper
 from plsim._core.base.ordering cimport keep_largest
@@ -44,15 +44,14 @@ cdef inline void focus(Node* node, Index column) noexcept nogil:
     node.square = design.remainders[column]
     if not node.is_selected:
         return
-    memset(node.direction, 0, rank * sizeof(double))
-    node.direction[design.position[column]] = 1
-    solve_lower(design.factor, design.ld, rank, node.direction, 1)
-    scale(rank, 1 / sqrt(dot(rank, node.direction, node.direction)), node.direction)
-    matmul(False, False, 1, d, rank, 1, node.direction, rank, design.coordinates, d, 0,
-           node.restored, d)
-    for j in range(d):
-        node.own_limits[j] = limit(design, j, design.remainders[j] + node.restored[j] ** 2)
-    node.square = node.restored[column] ** 2
+    memcpy(node.direction, design.inverse + design.position[column] * rank, rank * sizeof(double))
+    node.square = 1 / dot(rank, node.direction, node.direction)
+    scale(rank, sqrt(node.square), node.direction)
+    if design.has_others:
+        matmul(False, False, 1, d, rank, 1, node.direction, rank, design.coordinates, d, 0,
+               node.restored, d)
+        for j in range(d):
+            node.own_limits[j] = limit(design, j, design.remainders[j] + node.restored[j] ** 2)
 
 
 cdef inline void adjust(const Node* node, Combination* term) noexcept nogil:
@@ -67,7 +66,6 @@ cdef inline void adjust(const Node* node, Combination* term) noexcept nogil:
     if node.is_selected:
         axpy(design.rank, -dot(design.rank, node.direction, term.adjustment), node.direction,
              term.adjustment)
-    solve_upper(design.factor, design.ld, design.rank, term.adjustment, 1)
 
 
 cdef inline void gram_gradient(const Projection* design, const Node* node, const Combination* term,
@@ -240,7 +238,8 @@ cdef cloned check_and_solve(Node* node, Combination* term, Progress* progress, d
     cdef Index count = 0, k
     cdef double* gram
     focus(node, term.columns[0])
-    if node.square > EXPLAINED * design.squares[node.column] and progress.noise >= EXPLAINED:
+    if (design.has_others and node.square > EXPLAINED * design.squares[node.column]
+            and progress.noise >= EXPLAINED):
         if design.gram:
             gram_gradient(design, node, term, gradient)
         count = find_violators(node, term, progress, gradient)

@@ -10,12 +10,14 @@ cdef struct Projection:
     int* position           # of each column in `support`, or -1
     double* factor          # Cholesky factor of the support's Gram matrix, rows `ld` apart
     Index ld
+    double* inverse         # rank x rank: the transposed inverse of that factor
+    bint has_others         # some column outside the support is not zero
     double* coordinates     # rank x d: every column in the support's orthonormal basis
     double* squares         # each column's squared norm
     double* remainders      # and what the projection leaves of it
     double* gram            # d x d, projected; NULL when it would be too large
 
-# A residual: matrix[:, columns] weights - matrix[:, support] adjustment.
+# A residual: matrix[:, columns] weights - basis adjustment, in the support's orthonormal basis.
 cdef struct Combination:
     Index size
     int* columns

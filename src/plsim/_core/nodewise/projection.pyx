@@ -2,7 +2,7 @@
 
 from libc.string cimport memcpy, memset
 
-from plsim._core.base.linalg cimport cross_products, factorize, matmul, solve_lower
+from plsim._core.base.linalg cimport cross_products, factorize, matmul, solve_lower, solve_upper
 from plsim._core.base.runtime cimport NO_MEMORY, OK, STOPPED, doubles, ints, release, stopped
 from plsim._core.base.simd cimport cloned
 
@@ -36,6 +36,7 @@ cdef int project(Projection* design, Arena* arena, const int* support, Index siz
     design.support, design.position = ints(arena, size), ints(arena, d)
     design.factor, design.ld, design.coordinates = doubles(arena, size * size), size, products
     design.squares, design.remainders = doubles(arena, d), doubles(arena, d)
+    design.inverse = doubles(arena, size * size)
     design.gram = doubles(arena, d * d) if keep_gram else NULL
     if arena.failed:
         return NO_MEMORY
@@ -69,7 +70,14 @@ cdef int project(Projection* design, Arena* arena, const int* support, Index siz
     solve_lower(design.factor, size, design.rank, products, d)
     memcpy(design.remainders, design.squares, d * sizeof(double))
     add_squares(products, design.rank, d, -1, design.remainders)
-    if keep_gram and design.rank > 0:
+    memset(design.inverse, 0, design.rank * design.rank * sizeof(double))
+    for a in range(design.rank):
+        design.inverse[a * design.rank + a] = 1
+    solve_upper(design.factor, size, design.rank, design.inverse, design.rank)
+    design.has_others = False
+    for a in range(d):
+        design.has_others |= design.position[a] < 0 and design.squares[a] > 0
+    if keep_gram and design.rank > 0 and design.has_others:
         matmul(True, False, d, d, design.rank, -1, products, d, products, d, 1, design.gram, d)
     return OK
 
@@ -108,6 +116,8 @@ cdef int combine(const Projection* design, const Combination* terms, Index count
     for i in range(count if status == OK else 0):
         for k in range(rank):
             adjustments[k * count + i] = terms[i].adjustment[k]
+    if status == OK:
+        solve_upper(design.factor, design.ld, rank, adjustments, count)
     for first from 0 <= first < design.n by tile_rows:
         status = STOPPED if stopped(runner) else status
         if status != OK:
