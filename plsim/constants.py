@@ -18,7 +18,7 @@ CROWDED_COST = 0.4
 RELIABLE_DF = 15.0
 
 #: alpha's variances are multiplied by 1 + (its mean squared error / VAGUE)^2,
-VAGUE = 0.25
+VAGUE = 0.3
 #: but at most by this, which is also the factor where the noise's weights are estimated.
 MOST_WIDENING = 1.3
 

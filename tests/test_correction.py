@@ -81,7 +81,7 @@ def test_the_correction_matches_the_dense_oracle(shape, method, weighted, monkey
     lams = np.full(problem.d, np.sqrt(2 * np.log(problem.d) / size) / (1 if orthogonal else 2))
 
     def every_seventh(omitted, nodes, *_):
-        lams[nodes % 7 == 0] = omitted.low_level()
+        lams[nodes[nodes % 7 == 0]] = omitted.low_level()
         return nodes % 7 == 0
 
     monkeypatch.setattr(Omitted, "crowded", every_seventh)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import plsim
-from plsim.simulation import SCENARIOS, Design, Method, draw, random_scenario, study
+from plsim.simulation import SCENARIOS, Design, Method, Sample, draw, random_scenario, study
 from plsim.simulation.field import confounded
 
 pytestmark = pytest.mark.filterwarnings(
@@ -100,3 +100,18 @@ def test_random_scenarios_are_seeded_and_varied():
     for key in ("levels", "clusters", "weight_spread"):
         assert 0 < sum(bool(c[key]) for c in choices) < 40
     assert any(c["p"] + c["q"] > c["n"] for c in choices)
+
+
+def test_study_of_an_index_with_five_values():
+    def design(seed):
+        rng = np.random.default_rng(seed)
+        Z, heights = rng.integers(5, size=(400, 1)), np.array([0, 2, -1, 1, 0])
+        X = heights[Z] + rng.normal(size=(400, 1))
+        y = heights[Z[:, 0]] + X[:, 0] + rng.normal(size=400)
+        return Sample(y, Z, X, np.ones(1), np.ones(1), lambda u: heights[u.astype(int)])
+
+    assert_covers(study(design, 200), "beta")
+
+
+def test_study_of_a_densely_confounded_treatment_with_more_columns_than_rows():
+    assert study(confounded(300, 300, 60, 0.5, 0.5), 30)["called_dense"].value >= 0.7

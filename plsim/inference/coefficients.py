@@ -46,15 +46,16 @@ class Coefficients:
         """The vectors m for which the reported estimates' errors are m'eps, to first order."""
         rows = self.debiased.rows[:, places] * self.unit[places]
         if self.sphere is not None and not self.request.standardized:
-            on_sphere = np.isin(places, self.debiased.selected)
+            on_sphere = np.isin(places, self.sphere.members)
             if on_sphere.any():
                 rows[:, on_sphere] -= np.outer(self._length_row, self.estimate[places[on_sphere]])
         return rows
 
     @cached_property
     def _length_row(self) -> Floats:
-        selected = self.debiased.selected
-        return self.debiased.rows[:, selected] @ (self.unit * self.estimate)[selected]
+        assert self.sphere is not None
+        members = self.sphere.members
+        return self.debiased.rows[:, members] @ (self.unit * self.estimate)[members]
 
 
 def correct(

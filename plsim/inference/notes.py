@@ -9,9 +9,9 @@ from plsim.support.types import Ints
 #: Three standard errors: the note must be rare when the truth is sparse.
 DENSE_Z = 3
 DENSE = (
-    "The truth looks dense: many terms seem to matter, each too little to be selected, "
-    "and there are too few rows to fit them all. The intervals may then miss far more "
-    "often than their level says; use fewer columns, or more rows."
+    "The truth looks dense: many terms seem to matter, each too little to be selected, and there "
+    "are too few rows to fit them all. The intervals allow for only part of that, and may miss far "
+    "more often than their level says; use fewer columns, or more rows."
 )
 
 

@@ -11,11 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import fdtrc
 
-from plsim import constants
 from plsim.inference.debias import Debiased
 from plsim.inference.joint.adjustment import bonferroni
 from plsim.inference.variance import hotelling
-from plsim.support.types import Floats
+from plsim.support.types import Floats, Ints, Mask
 
 NORMAL_975 = 1.959964
 #: No search makes a t statistic this large out of noise.
@@ -24,8 +23,9 @@ CERTAIN = 10
 
 @dataclass(frozen=True)
 class Sphere:
-    """The corrected index entries in one system of units, scaled so that |a[selected]| = 1."""
+    """The corrected index entries in one system of units, scaled so that |a[members]| = 1."""
 
+    members: Ints  # the entries that make up the length
     unit: Floats  # from the standardised entries to these
     a: Floats
     variance: Floats  # of a_j
@@ -58,12 +58,7 @@ class Sphere:
         root = np.sqrt(np.maximum(linear**2 - quadratic * constant, 0))
         inner = np.sin(np.arctan2(constant, np.maximum(linear + root, 0)))
         outer = np.where(quadratic > 0, np.sin(np.arctan2(linear + root, quadratic)), 1)
-        # Noise inflates R, and so pulls both limits in. While the index is sharp that is known well
-        # enough to move the inner limit too.
-        noise = self.rest_noise / (self.rest**2 + 1e-300)
-        outer = _without_noise(outer, noise)
-        moved = _without_noise(inner, noise * np.maximum(1 - noise / constants.VAGUE, 0))
-        inner = np.where(inner > 0, np.minimum(moved, np.abs(self.estimate)), inner)
+        outer = self._without_noise(outer)
         outer[self.alone > tail] = 1
         inner[(quadratic <= 0) & (constant <= 0)] = -1
         centre, kept = np.abs(self.estimate), self._kept(critical)
@@ -71,15 +66,21 @@ class Sphere:
         inner = np.where(inner > 0, np.maximum(pulled, inner * kept), inner)
         return np.sort(np.column_stack([sign * inner, sign * outer]))
 
+    def _without_noise(self, outer: Floats) -> Floats:
+        """Noise inflates R. Take it from the R that goes with this limit, which may be lower."""
+        sine, cosine = outer, np.sqrt(1 - outer**2)
+        covariance = np.where(self.a < 0, -1, 1) * self.covariance
+        gap = cosine * np.abs(self.a) - sine * self.rest
+        pull = sine * self.rest_variance - cosine * covariance
+        spread = cosine * (cosine * self.variance - sine * covariance) + sine * pull
+        rest = np.maximum(self.rest + gap * pull / (spread + 1e-300), 0)
+        kept = np.maximum(1 - self.rest_noise / (rest**2 + 1e-300), 1e-12)
+        return sine / np.sqrt(sine**2 + cosine**2 * kept)
+
     def _kept(self, critical: Floats | float) -> Floats:
         """The share of an entry that is left if the omitted one is at its confidence limit."""
         length = np.hypot(self.a, self.rest)
         return length / np.hypot(length, self.omitted + critical * self.omitted_error)
-
-
-def _without_noise(entry: Floats, share: Floats) -> Floats:
-    """An entry of the unit vector, if this share of R squared is taken away."""
-    return entry / np.sqrt(entry**2 + (1 - entry**2) * np.maximum(1 - share, 1e-12))
 
 
 def free_covariance(debiased: Debiased) -> tuple[Floats, Floats]:
@@ -122,17 +123,28 @@ def _alone_p_values(debiased: Debiased, block: Floats, count: int) -> Floats:
     return alone
 
 
+def _swamping(debiased: Debiased, units: Floats) -> Mask:
+    """Free entries that look like zero, and whose noise in these units would be the length."""
+    entries = debiased.estimate[debiased.selected] * units
+    variances = debiased.variance[debiased.selected] * units**2
+    is_clear = entries**2 > NORMAL_975**2 * variances
+    return ~is_clear & (4 * variances > entries[is_clear] @ entries[is_clear]) & is_clear.any()
+
+
 def place_on_sphere(
     debiased: Debiased, block: Floats, variances: Floats, scale: Floats | None
 ) -> Sphere:
     """Takes the results of `free_covariance`, and the columns' units if not standardised."""
     count, selected, outside = len(variances), debiased.selected, debiased.omitted
     unit = np.ones(count) if scale is None else scale[selected[0]] / scale
+    alone = _alone_p_values(debiased, block, count)
+    if (apart := _swamping(debiased, unit[selected])).any():
+        outside, selected = np.union1d(outside, selected[apart]), selected[~apart]
+        block = block[~apart][:, ~apart]
     chosen = debiased.estimate[selected] * unit[selected]
     length = np.sqrt(chosen @ chosen)
     unit, chosen = unit / length, chosen / length
     a, variances = debiased.estimate[:count] * unit, variances * unit**2
-    alone = _alone_p_values(debiased, block, count)
     block = block * unit[selected] * unit[selected, None]
 
     others = np.where(np.eye(len(selected), dtype=bool), 0, chosen)
@@ -159,5 +171,15 @@ def place_on_sphere(
         omitted[ranked[0]] = share * abs(a[ranked[-1]])
         omitted_error[ranked[0]] = share * error[ranked[-1]]
     return Sphere(
-        unit, a, variances, rest, rest_variance, covariance, noise, omitted, omitted_error, alone
+        selected,
+        unit,
+        a,
+        variances,
+        rest,
+        rest_variance,
+        covariance,
+        noise,
+        omitted,
+        omitted_error,
+        alone,
     )

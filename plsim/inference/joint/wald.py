@@ -112,9 +112,9 @@ def ellipsoid(combined: Contrasts, noise: Noise) -> Ellipsoid:
 
 def _curvature_slack(coefficients: Coefficients, places: Ints) -> Floats:
     """How far the sphere can fall away from its tangent plane, entry by entry."""
-    sphere, selected = coefficients.sphere, coefficients.debiased.selected
-    if sphere is None:
+    if (sphere := coefficients.sphere) is None:
         return np.zeros(len(places))
+    selected = sphere.members
     omitted = sphere.omitted[selected[0]] + sphere.omitted_error[selected[0]]
     drop = 4 * np.square(coefficients.std_error[selected][coefficients.testable[selected]]).sum()
     return coefficients.estimate[places] * np.isin(places, selected) * (drop + omitted**2 / 2)

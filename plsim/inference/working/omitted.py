@@ -24,7 +24,7 @@ class Omitted:
     """Vectors have an entry for every column of the score W, which is zero for fitted columns."""
 
     def __init__(self, model: Linearization, scores: Floats) -> None:
-        self._df = model.residual_df
+        self._df, self._is_fitted = model.residual_df, model.estimate.active
         basis = orthonormalize(scores[:, model.free_columns])[0]
         residual = model.root_weights * model.residual
         residual -= basis @ (residual @ basis)
@@ -40,7 +40,9 @@ class Omitted:
         products = residual @ scores
         explained = products * products * self._precisions
         noise = robust / (squares + 1e-300) * (len(residual) / self._df) + 1e-300
-        self._excess = float((explained / noise).sum()) - self._count
+        noise *= is_outside
+        typical = math.sqrt(noise @ noise / self._count) + 1e-150
+        self._excess = float(explained.sum() - noise.sum()) / typical
         #: t_k^2 + 1: the mean square of the true effect, in standard errors, given its estimate.
         self.importance = (explained / np.maximum(noise, size**2 / self._df) + 1) * is_outside
         # The omitted columns, each weighted by its own coefficient: the direction of their bias.
@@ -70,7 +72,7 @@ class Omitted:
         tail = min(constants.CROWDED_COST * self._df / self._count, 0.8)
         return math.sqrt(chdtri(3, tail) / self._df)
 
-    def crowded(self, nodes: Ints, residuals: Floats, faint: Floats, is_fitted: Mask) -> Mask:
+    def crowded(self, nodes: Ints, residuals: Floats, faint: Floats) -> Mask:
         """The nodes that show bias from omitted columns which are each too weak to be chosen.
 
         Two z scores are joined: of the bias itself, sum(t_jk t_k), and of sum(t_k^2 t_jk^4), where
@@ -79,7 +81,7 @@ class Omitted:
         """
         norms = np.sqrt(np.einsum("ij,ij->j", residuals, residuals)) + 1e-150
         bias, own_t = np.abs(self._unit_vectors @ residuals) * (math.sqrt(self._df) / norms)
-        is_notable = is_fitted | (own_t > Z_975)
+        is_notable = self._is_fitted[nodes] | (own_t > Z_975)
         limit = math.sqrt(2) * np.where(is_notable, Z_90, self._largest_t)
         # By chance t^4 has mean 3 and variance 96.
         chance = math.sqrt(96 * (self.importance @ self.importance) * self._overlap) + 1e-150

@@ -96,9 +96,11 @@ cdef double bandwidth_at(const Profile* profile, const Estimate* fit, int grid_s
         return 1
     if profile.given_bandwidth > 0:
         return min(profile.given_bandwidth * index_length(profile.problem, fit.coef), 1e100)
-    # A window that spans only two clumps interpolates them, and then every alpha fits alike.
+    # A window that spans only two clumps interpolates them, and then every alpha fits alike. With
+    # one column there is no alpha to find, so a window need only touch the next clumps.
+    cdef double reach = CLUMP_REACH if profile.problem.p > 1 else 1.02
     return max(GRID_CENTRE * profile.spread * pow(profile.problem.n / 200.0, -0.2)
-               * pow(GRID_RATIO, grid_step), CLUMP_REACH * profile.spacing)
+               * pow(GRID_RATIO, grid_step), reach * profile.spacing)
 
 
 cdef double tie_resolution(double bandwidth) noexcept nogil:
