@@ -1,0 +1,79 @@
+"""Switch off each constant that was set by simulation, on a design that needs it.
+
+python bench/ablation.py [--samples 500] [--seed 0]
+"""
+
+import argparse
+import importlib.util
+import multiprocessing
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+#: The constant, a value that switches it off, the design, and the figure that suffers.
+ABLATIONS = [
+    ("ALL_FREE", 0, "weak_confounders_small", "coverage_beta"),
+    ("INDEX_FREE", 0, "mixture_wide", "coverage_alpha"),
+    ("CROWDED_COST", 1e-9, "wide_confounders", "coverage_beta"),
+    ("RELIABLE_DF", 1e-9, "rare_alleles", "familywise_error"),
+    ("VAGUE", 1e9, "mixture_lognormal", "coverage_alpha"),
+    ("MOST_WIDENING", 1, "costs", "coverage_alpha"),
+    ("SLOPE_EXCESS", 1e9, "mixture_lognormal", "coverage_alpha"),
+    ("SEARCH_FACTOR", 1, "flat_heavy", "unidentified"),
+    ("LINK_CLIP", 1e9, "flat_heavy", "unidentified"),
+    ("LINK_DF_PRICE", 0, "mixture_lognormal", "coverage_alpha"),
+]
+
+
+def design(name: str) -> Any:
+    import numpy as np
+
+    from plsim.simulation import SCENARIOS, Design
+    from plsim.simulation.field import confounded
+
+    return {
+        "weak_confounders_small": confounded(200, 60, 60, 0.2, 0.1),
+        "mixture_wide": replace(SCENARIOS["mixture_small"], beta=np.zeros(300)),
+        "flat_heavy": Design(
+            200, 10, 20, "flat", covariates="heavy", noise="skewed", heteroscedastic=True
+        ),
+    }.get(name, name)
+
+
+def measure(changes: dict[str, float], name: str, figure: str, samples: int, seed: int) -> str:
+    """In a fresh process, since the core reads its constants when plsim is imported."""
+    package = importlib.util.find_spec("plsim")
+    path = Path(package.origin).with_name("constants.py")
+    spec = importlib.util.spec_from_file_location("plsim.constants", path)
+    constants = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(constants)
+    vars(constants).update(changes)
+
+    from coverage_study import Quiet, cell
+
+    from plsim.simulation import study
+
+    return cell(study(design(name), samples, method=Quiet(), seed=seed, n_jobs=1)[figure])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--samples", type=int, default=500)
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    print("| constant | design | figure | with it | without |\n|---|---|---|---|---|")
+    fresh = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(mp_context=fresh, max_tasks_per_child=1) as pool:
+        for constant, off, name, figure in ABLATIONS:
+            runs = [
+                pool.submit(measure, changes, name, figure, arguments.samples, arguments.seed)
+                for changes in ({}, {constant: off})
+            ]
+            cells = " | ".join(run.result() for run in runs)
+            print(f"| `{constant}` | `{name}` | {figure.replace('_', ' ')} | {cells} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
