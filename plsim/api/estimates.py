@@ -90,7 +90,7 @@ class Region:
 
     @property
     def covariance(self) -> Floats:
-        """Their covariance. It is singular if the terms hold every selected index entry."""
+        """Their covariance. It is singular if the terms hold the whole index."""
         return self._ellipsoid.covariance.copy()
 
     @property

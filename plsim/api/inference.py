@@ -30,7 +30,7 @@ class Inference:
     Attributes
     ----------
     fit : Fit
-        The sparse fit that was corrected.
+        The sparse fit.
     estimate, std_error : ndarray
     statistic, p_value : ndarray
         Two-sided t tests of zero. Index entries are tested in standardised coordinates, so that

@@ -8,7 +8,7 @@ import numpy as np
 
 from plsim.api.estimates import Estimates
 from plsim.api.inference import Inference
-from plsim.data.checks.limits import check_memory
+from plsim.data.checks.limits import INFERENCE_COPIES, check_memory
 from plsim.fitting.path import penalty_path
 from plsim.fitting.solution import PenaltyPath, Solution
 from plsim.inference.coefficients import correct
@@ -267,14 +267,14 @@ class Fit:
         cov: str = Request.cov,
         scale: str = Request.scale,
     ) -> Inference:
-        """Desparsify the fit, to give each coefficient an interval and a test.
+        """Give each coefficient an interval and a test, from the largest model the rows afford.
 
         Parameters
         ----------
         terms : names or positions, optional
             Correct only these, which is much faster when there are thousands of columns.
         method : {"orthogonal", "classic"}
-            "classic" is the plain nodewise-lasso correction. It covers less well.
+            "classic" is the plain nodewise-lasso correction of the sparse fit. It covers less well.
         cov : {"robust", "constant"}
             Whether the noise's variance may differ between rows.
         scale : {"original", "standardized"}
@@ -298,7 +298,7 @@ class Fit:
         wanted = None if terms is None else problem.names.positions(terms)
         if wanted is not None and not len(wanted):
             raise ValueError("terms is empty; pass None for every term")
-        check_memory("inference on", problem.n, problem.d, copies=1)
+        check_memory("inference on", problem.n, problem.d, copies=INFERENCE_COPIES)
         working = as_fitted(solution) if request.classic else self._working
         coefficients = run_job(
             lambda control: correct(solution, working, wanted, request, control),

@@ -106,7 +106,7 @@ def _in_user_units(
         fixed = bool(np.count_nonzero(problem.scale[: problem.p]) == 1)
         notes = notes + untestable_notes(debiased, places, fixed)
         if fixed:
-            std_error[debiased.selected] = 0
+            std_error[debiased.free_index] = 0
     return Coefficients(
         debiased=debiased,
         places=places,

@@ -42,11 +42,11 @@ class Debiased:
     df: Floats
     estimable: Mask
     converged: Mask
-    selected: Ints  # the places in `nodes` of the index entries that the model fits
+    free_index: Ints  # the places in `nodes` of the index entries that the model fits
     omitted: Ints  # and of the other ones that could matter to alpha's length
     noise: Noise
     widening: float  # the factor that alpha's variances include; see `_widening`
-    density: float  # a z score for the joint effect on y of the columns outside the model
+    density: float  # a z score for many omitted columns that matter
 
 
 def debias(
@@ -88,7 +88,7 @@ def debias(
         df=df,
         estimable=estimable,
         converged=nodewise.converged,
-        selected=is_active[:count].nonzero()[0],
+        free_index=is_active[:count].nonzero()[0],
         omitted=(in_norm[nodes[:count]] & estimable[:count] & ~is_active[:count]).nonzero()[0],
         noise=noise,
         widening=widening,

@@ -65,6 +65,7 @@ def orthogonal_nodewise(
             first = found.residuals[:, crowded] / found.products[crowded]
             found.update(crowded, _regress(model, matrix, nodes[crowded], low, control))
             change = found.residuals[:, crowded] / found.products[crowded] - first
+            del matrix
             density = max(density, _largest_move(model, change, nodes[crowded]))
     # alpha's equations are weighted by the noise's precision, and have no controls to absorb them.
     if model.problem.p > 1 and (model.levels is not None or working.proxies is not None):

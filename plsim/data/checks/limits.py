@@ -12,6 +12,8 @@ from plsim.support.messages import compose, keyword
 MAX_EXTENT = 2**31 - 1
 #: Below this many bytes, asking the system would take longer than the fit.
 SMALL_BYTES = 2**26
+#: The score twice, and once more in single precision.
+INFERENCE_COPIES = 2.5
 
 
 def check_size(rows: int, columns: int) -> None:
@@ -27,8 +29,8 @@ def check_memory(job: str, rows: int, columns: int, copies: float, advice: str =
     copy = 8 * rows * columns
     if copies * copy > SMALL_BYTES and copies * copy > (available := available_memory()):
         advice = advice or compose(
-            f"use fewer rows or columns. Intervals for every term take {copy / 1e9:,.2f} GB "
-            "beyond the fit, and less with ",
+            "use fewer rows or columns. Intervals for every term take up to "
+            f"{INFERENCE_COPIES * copy / 1e9:,.2f} GB beyond the fit, and less with ",
             keyword("terms"),
         )
         need = (

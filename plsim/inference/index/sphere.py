@@ -1,8 +1,8 @@
 """Intervals for the entries of alpha = a / |a|, by inverting a test on the ratio.
 
-Entry j is a_j / hypot(a_j, R), where R is the length of the other selected entries. Fieller's
+Entry j is a_j / hypot(a_j, R), where R is the length of the other free entries. Fieller's
 interval for a_j / R stays honest where the delta method fails: near +-1, and when one noisy
-entry dominates the length. The unselected entry that could add most to the length then pulls the
+entry dominates the length. The omitted entry that could add most to the length then pulls the
 inner limit towards zero, and the outer limit is +-1 unless R is shown to be positive.
 """
 
@@ -33,7 +33,7 @@ class Sphere:
     rest_variance: Floats
     covariance: Floats  # of a_j and R
     rest_noise: Floats  # what noise across R's direction adds to R squared, on average
-    omitted: Floats  # the largest unselected entry's absolute estimate, and its standard error
+    omitted: Floats  # the largest omitted entry's absolute estimate, and its standard error
     omitted_error: Floats
     alone: Floats  # the p-value against an index that holds this entry alone
 
@@ -84,22 +84,22 @@ class Sphere:
 
 
 def free_covariance(debiased: Debiased) -> tuple[Floats, Floats]:
-    """The covariance of the selected entries of standardised `a`, and the variances of all.
+    """The covariance of the free entries of standardised `a`, and the variances of all.
 
     The length of `a` is arbitrary, and to first order it changes nothing. But `a` is closest to
     normal when it is scaled like a regression coefficient, to keep the index's variance fixed.
     """
-    selected = debiased.selected
-    block = debiased.noise.covariance(debiased.rows, selected)
-    floored = np.sqrt(debiased.variance[selected] / (block.diagonal() + 1e-300))
-    alpha = debiased.model.estimate.coef[debiased.nodes[selected]]
+    free = debiased.free_index
+    block = debiased.noise.covariance(debiased.rows, free)
+    floored = np.sqrt(debiased.variance[free] / (block.diagonal() + 1e-300))
+    alpha = debiased.model.estimate.coef[debiased.nodes[free]]
     rescale = (np.eye(len(alpha)) - np.outer(alpha, debiased.model.stretch)) * floored
     block = rescale @ block @ rescale.T
     # An entry near +-1 would have no variance, though its column could be mistaken for a
-    # correlated one. So the length is allowed the variance of the vaguest unselected entry.
+    # correlated one. So the length is allowed the variance of the vaguest omitted entry.
     variances = debiased.variance[: debiased.index_count].copy()
     vaguest = variances[debiased.omitted].max(initial=0)
-    variances[selected] = np.maximum(block.diagonal(), alpha**2 * vaguest)
+    variances[free] = np.maximum(block.diagonal(), alpha**2 * vaguest)
     return block, variances
 
 
@@ -110,23 +110,23 @@ def _joint_p_value(statistic: float, rank: int, wishart_df: float) -> float:
 
 def _alone_p_values(debiased: Debiased, block: Floats, count: int) -> Floats:
     """Entries that were selected for their noise make R look positive, which would rule out +-1."""
-    alone, estimate = np.zeros(count), debiased.estimate[debiased.selected]
+    alone, estimate = np.zeros(count), debiased.estimate[debiased.free_index]
     top = np.abs(estimate).argmax()
     others = np.arange(len(estimate)) != top
     if (estimate**2 > CERTAIN**2 * block.diagonal())[others].any() or not others.any():
         return alone
     estimate, pool = estimate[others], debiased.model.problem.p - 1
     statistic = estimate @ np.linalg.pinv(block[others][:, others], hermitian=True) @ estimate
-    df = debiased.df[debiased.selected[others]].mean()
+    df = debiased.df[debiased.free_index[others]].mean()
     searched = bonferroni(_joint_p_value(statistic, len(estimate), df), pool, len(estimate))
-    alone[debiased.selected[top]] = min(searched, _joint_p_value(statistic, pool, df))
+    alone[debiased.free_index[top]] = min(searched, _joint_p_value(statistic, pool, df))
     return alone
 
 
 def _swamping(debiased: Debiased, units: Floats) -> Mask:
     """Free entries that look like zero, and whose noise in these units would be the length."""
-    entries = debiased.estimate[debiased.selected] * units
-    variances = debiased.variance[debiased.selected] * units**2
+    entries = debiased.estimate[debiased.free_index] * units
+    variances = debiased.variance[debiased.free_index] * units**2
     is_clear = entries**2 > NORMAL_975**2 * variances
     return ~is_clear & (4 * variances > entries[is_clear] @ entries[is_clear]) & is_clear.any()
 
@@ -135,32 +135,32 @@ def place_on_sphere(
     debiased: Debiased, block: Floats, variances: Floats, scale: Floats | None
 ) -> Sphere:
     """Takes the results of `free_covariance`, and the columns' units if not standardised."""
-    count, selected, outside = len(variances), debiased.selected, debiased.omitted
-    unit = np.ones(count) if scale is None else scale[selected[0]] / scale
+    count, free, outside = len(variances), debiased.free_index, debiased.omitted
+    unit = np.ones(count) if scale is None else scale[free[0]] / scale
     alone = _alone_p_values(debiased, block, count)
-    if (apart := _swamping(debiased, unit[selected])).any():
-        outside, selected = np.union1d(outside, selected[apart]), selected[~apart]
+    if (apart := _swamping(debiased, unit[free])).any():
+        outside, free = np.union1d(outside, free[apart]), free[~apart]
         block = block[~apart][:, ~apart]
-    chosen = debiased.estimate[selected] * unit[selected]
+    chosen = debiased.estimate[free] * unit[free]
     length = np.sqrt(chosen @ chosen)
     unit, chosen = unit / length, chosen / length
     a, variances = debiased.estimate[:count] * unit, variances * unit**2
-    block = block * unit[selected] * unit[selected, None]
+    block = block * unit[free] * unit[free, None]
 
-    others = np.where(np.eye(len(selected), dtype=bool), 0, chosen)
+    others = np.where(np.eye(len(free), dtype=bool), 0, chosen)
     lengths = np.sqrt(np.square(others).sum(axis=1))
     others /= lengths[:, None] + 1e-300
     pull = others @ block
     along = (pull * others).sum(axis=1)
-    radial = (variances[selected] - block.diagonal()) / (chosen**2 + 1e-300)
+    radial = (variances[free] - block.diagonal()) / (chosen**2 + 1e-300)
 
     rest, covariance = np.ones(count), np.zeros(count)
     rest_variance = np.full(count, chosen @ block @ chosen)
     noise = block.trace() - rest_variance
-    rest[selected] = lengths
-    rest_variance[selected] = along + radial * lengths**2
-    covariance[selected] = pull.diagonal() + radial * chosen * lengths
-    noise[selected] = block.trace() - block.diagonal() - along
+    rest[free] = lengths
+    rest_variance[free] = along + radial * lengths**2
+    covariance[free] = pull.diagonal() + radial * chosen * lengths
+    noise[free] = block.trace() - block.diagonal() - along
 
     error = np.sqrt(variances)
     omitted, omitted_error = np.zeros(count), np.zeros(count)
@@ -171,7 +171,7 @@ def place_on_sphere(
         omitted[ranked[0]] = share * abs(a[ranked[-1]])
         omitted_error[ranked[0]] = share * error[ranked[-1]]
     return Sphere(
-        selected,
+        free,
         unit,
         a,
         variances,

@@ -65,7 +65,7 @@ class Contrasts:
     rows: Floats
     correction: Floats  # the part of `center` that the fit left in its residuals
     slack: Floats  # the second-order error, which counts where `rows` show none
-    is_fitted: bool  # whether any of the coefficients was selected
+    is_fitted: bool  # whether any of the coefficients is in the working model
 
 
 def contrasts(coefficients: Coefficients, places: Ints, matrix: Floats | None) -> Contrasts:
@@ -99,7 +99,7 @@ def ellipsoid(combined: Contrasts, noise: Noise) -> Ellipsoid:
     df, multiple = float(single_df.min()), max(rank, 1.0)
     if noise.robust and rank > 1:
         wishart = noise.joint_df(rows, whitener)
-        # Take out of the covariance what the unselected terms' own effects put into the residuals.
+        # Take out of the covariance what the omitted terms' own effects put into the residuals.
         own = combined.correction @ whitener
         share = min(own @ own / wishart, MAX_OWN_SHARE)
         covariance -= np.outer(combined.correction, combined.correction) * (
@@ -114,7 +114,7 @@ def _curvature_slack(coefficients: Coefficients, places: Ints) -> Floats:
     """How far the sphere can fall away from its tangent plane, entry by entry."""
     if (sphere := coefficients.sphere) is None:
         return np.zeros(len(places))
-    selected = sphere.members
-    omitted = sphere.omitted[selected[0]] + sphere.omitted_error[selected[0]]
-    drop = 4 * np.square(coefficients.std_error[selected][coefficients.testable[selected]]).sum()
-    return coefficients.estimate[places] * np.isin(places, selected) * (drop + omitted**2 / 2)
+    members = sphere.members
+    omitted = sphere.omitted[members[0]] + sphere.omitted_error[members[0]]
+    drop = 4 * np.square(coefficients.std_error[members][coefficients.testable[members]]).sum()
+    return coefficients.estimate[places] * np.isin(places, members) * (drop + omitted**2 / 2)

@@ -31,10 +31,10 @@ def marginal_effects(coefficients: Coefficients, places: Ints) -> tuple[Floats, 
 
 def _at_fixed_variance(debiased: Debiased, places: Ints) -> tuple[Floats, Floats]:
     """The entries of alpha, and the rows of their errors before any widening."""
-    fitted, selected = debiased.model.estimate.coef[debiased.nodes], debiased.selected
+    fitted, free = debiased.model.estimate.coef[debiased.nodes], debiased.free_index
     stretch = debiased.model.stretch
-    growth = (debiased.estimate - fitted)[selected] @ stretch
-    rows = debiased.rows[:, places] - np.outer(debiased.rows[:, selected] @ stretch, fitted[places])
+    growth = (debiased.estimate - fitted)[free] @ stretch
+    rows = debiased.rows[:, places] - np.outer(debiased.rows[:, free] @ stretch, fitted[places])
     return debiased.estimate[places] - growth * fitted[places], rows / debiased.widening**0.5
 
 

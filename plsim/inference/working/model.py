@@ -133,10 +133,9 @@ def _reweighted(
         refitted = replace(problem, weights=weights).view().refit(settings, fit.estimate, control)
         turn = refitted["coef"][: problem.p] - fit.estimate.coef[: problem.p]
         fit = replace(fit, estimate=Estimate(**refitted))
-        if (
-            turn @ turn < SETTLED**2
-            or (next_levels := relative_variance(Linearization(fit))) is None
-        ):
+        if turn @ turn < SETTLED**2:
+            break
+        if (next_levels := relative_variance(Linearization(fit))) is None:
             break
         levels = next_levels
     return fit, levels

@@ -25,26 +25,30 @@ class Omitted:
 
     def __init__(self, model: Linearization, scores: Floats) -> None:
         self._df, self._is_fitted = model.residual_df, model.estimate.active
+        self._scores = scores.astype(np.float32)  # the nodewise regressions overwrite theirs
         basis = orthonormalize(scores[:, model.free_columns])[0]
         residual = model.root_weights * model.residual
         residual -= basis @ (residual @ basis)
         size = math.sqrt(residual @ residual) + 1e-150
-        robust = model.dependence.sandwich_diagonal(scores, residual)
-        squares = np.einsum("ij,ij->j", scores, scores)
-        coordinates = basis.T @ scores
+
+        # What is left of each column beside the fitted ones.
+        squares, coordinates = np.einsum("ij,ij->j", scores, scores), basis.T @ scores
         remainders = squares - np.einsum("ij,ij->j", coordinates, coordinates)
         is_outside = remainders > 1e-9 * squares + 1e-15
+        self._precisions = is_outside / np.maximum(remainders, 1e-300)
         self._count = max(int(np.count_nonzero(is_outside)), 1)
         self._largest_t = math.sqrt(2 * math.log(self._count + 1))  # that chance would give
-        self._precisions = is_outside / np.maximum(remainders, 1e-300)
+
+        # t_k^2 is what column k explains, over what the sandwich says that noise would.
         products = residual @ scores
         explained = products * products * self._precisions
-        noise = robust / (squares + 1e-300) * (len(residual) / self._df) + 1e-300
-        noise *= is_outside
+        noise = model.dependence.sandwich_diagonal(scores, residual) / (squares + 1e-300)
+        noise *= is_outside * (len(residual) / self._df)
         typical = math.sqrt(noise @ noise / self._count) + 1e-150
         self._excess = float(explained.sum() - noise.sum()) / typical
         #: t_k^2 + 1: the mean square of the true effect, in standard errors, given its estimate.
         self.importance = (explained / np.maximum(noise, size**2 / self._df) + 1) * is_outside
+
         # The omitted columns, each weighted by its own coefficient: the direction of their bias.
         signal = scores @ (products * self._precisions) / size
         signal -= basis @ (signal @ basis)
@@ -52,7 +56,6 @@ class Omitted:
         self._unit_vectors = np.array([signal / (np.linalg.norm(signal) + 1e-150), residual / size])
         # Its length gives the mean over the columns of their summed squared correlations.
         self._overlap = max(float(signal @ signal) * self._df / self._count, 1)
-        self._scores = scores.astype(np.float32)
 
     @property
     def density(self) -> float:
