@@ -20,6 +20,7 @@ ABLATIONS = [
     ("RELIABLE_DF", 1e-9, "rare_alleles", "familywise_error"),
     ("VAGUE", 1e9, "mixture_lognormal", "coverage_alpha"),
     ("MOST_WIDENING", 1, "costs", "coverage_alpha"),
+    ("SLOPE_T_SQUARED", 0, "skewed_step", "coverage_alpha"),
     ("SLOPE_EXCESS", 1e9, "mixture_lognormal", "coverage_alpha"),
     ("SEARCH_FACTOR", 1, "flat_heavy", "unidentified"),
     ("LINK_CLIP", 1e9, "flat_heavy", "unidentified"),
@@ -35,6 +36,7 @@ def design(name: str) -> Any:
 
     return {
         "weak_confounders_small": confounded(200, 60, 60, 0.2, 0.1),
+        "skewed_step": replace(SCENARIOS["mixture_lognormal"], link=lambda u: np.tanh(2 * u)),
         "mixture_wide": replace(SCENARIOS["mixture_small"], beta=np.zeros(300)),
         "flat_heavy": Design(
             200, 10, 20, "flat", covariates="heavy", noise="skewed", heteroscedastic=True

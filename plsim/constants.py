@@ -22,6 +22,9 @@ VAGUE = 0.3
 #: but at most by this, which is also the factor where the noise's weights are estimated.
 MOST_WIDENING = 1.3
 
+#: A slope of the link whose squared t statistic is this counts half, in the information on alpha.
+SLOPE_T_SQUARED = 8.0
+
 #: A slope that exceeds the link's secants by this share is scaled down to them; by less, in part.
 SLOPE_EXCESS = 0.15
 

@@ -12,12 +12,13 @@ KERNEL_RATIO = 4 / 7
 
 
 def without_noise(slope: Floats, precision: Floats, noise_size: Floats) -> Floats:
-    """slope / (1 + 2 variance / slope^2): where the slope is mostly noise, it counts for little.
+    """slope / (1 + (SLOPE_T_SQUARED / t^2)^2), where t is the slope over its standard error.
 
-    One variance is what noise adds to the square, and the other what fitting alpha to it adds.
+    In a flat, sparse tail the slopes are pure noise, yet the rows there lie far out in Z.
     """
-    squares = np.square(slope)
-    return slope * squares / (squares + 2 * KERNEL_RATIO * precision * noise_size**2 + 1e-300)
+    fourth = np.square(np.square(slope))
+    doubt = np.square(constants.SLOPE_T_SQUARED * KERNEL_RATIO * precision * noise_size**2)
+    return slope * (fourth / (fourth + doubt + 1e-300))
 
 
 def within_secants(
