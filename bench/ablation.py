@@ -19,10 +19,10 @@ ABLATIONS = [
     ("CROWDED_COST", 1e-9, "wide_confounders", "coverage_beta"),
     ("RELIABLE_DF", 1e-9, "rare_alleles", "familywise_error"),
     ("VAGUE", 1e9, "mixture_lognormal", "coverage_alpha"),
-    ("MOST_WIDENING", 1, "costs", "coverage_alpha"),
+    ("MOST_WIDENING", 1, "costs", "familywise_error"),
     ("SLOPE_T_SQUARED", 0, "skewed_step", "coverage_alpha"),
     ("SLOPE_EXCESS", 1e9, "mixture_lognormal", "coverage_alpha"),
-    ("SEARCH_FACTOR", 1, "flat_heavy", "unidentified"),
+    ("SEARCH_FACTOR", 1, "flat_narrow", "unidentified"),
     ("LINK_CLIP", 1e9, "flat_heavy", "unidentified"),
     ("LINK_DF_PRICE", 0, "mixture_lognormal", "coverage_alpha"),
 ]
@@ -37,6 +37,7 @@ def design(name: str) -> Any:
     return {
         "weak_confounders_small": confounded(200, 60, 60, 0.2, 0.1),
         "skewed_step": replace(SCENARIOS["mixture_lognormal"], link=lambda u: np.tanh(2 * u)),
+        "flat_narrow": Design(200, 3, 20, "flat", alpha=(1,)),
         "mixture_wide": replace(SCENARIOS["mixture_small"], beta=np.zeros(300)),
         "flat_heavy": Design(
             200, 10, 20, "flat", covariates="heavy", noise="skewed", heteroscedastic=True
