@@ -73,8 +73,8 @@ class Sphere:
         gap = cosine * np.abs(self.a) - sine * self.rest
         pull = sine * self.rest_variance - cosine * covariance
         spread = cosine * (cosine * self.variance - sine * covariance) + sine * pull
-        rest = np.maximum(self.rest + gap * pull / (spread + 1e-300), 0)
-        kept = np.maximum(1 - self.rest_noise / (rest**2 + 1e-300), 1e-12)
+        rest = np.clip(self.rest + gap * pull / np.maximum(spread, 1e-100), 0, 1e50)
+        kept = np.maximum(1 - self.rest_noise / (rest**2 + 1e-100), 1e-12)
         return sine / np.sqrt(sine**2 + cosine**2 * kept)
 
     def _kept(self, critical: Floats | float) -> Floats:
