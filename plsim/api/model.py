@@ -250,7 +250,7 @@ class Fit:
 
     def linearity_test(self) -> TestResult:
         """Test that the link is a straight line, so that a linear model would do."""
-        return linearity_test(Linearization(self._working.selected))
+        return linearity_test(Linearization(self._working.selected), self._working.evidence)
 
     def flat_link_p_value(self) -> float:
         """The p-value against a constant link, under which alpha means nothing."""

@@ -75,6 +75,11 @@ class Solution:
     validation: PenaltyPath | None = None  # if lam was cross-validated
 
     @property
+    def leaves_some_out(self) -> bool:
+        """Whether some column that varies is not fitted."""
+        return bool(self.problem.scale[~self.estimate.active].any())
+
+    @property
     def anchor(self) -> int:
         """The index column that alpha's signs are relative to."""
         coef, requested = self.estimate.coef, self.requested_anchor

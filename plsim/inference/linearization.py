@@ -46,10 +46,6 @@ class Linearization:
         columns = self.estimate.active.nonzero()[0].astype(np.intc)
         return columns[columns != self.estimate.pivot]
 
-    @property
-    def leaves_some_out(self) -> bool:
-        return bool(self.problem.scale[~self.estimate.active].any())
-
     @cached_property
     def index(self) -> Floats:
         return self._profile.index()

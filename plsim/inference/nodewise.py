@@ -53,7 +53,8 @@ def orthogonal_nodewise(
 ) -> Nodewise:
     """Least squares on the working model's columns, and on the others that a lasso chooses."""
     model, count = working.model, int(nodes.searchsorted(working.model.problem.p))
-    omitted, lam = Omitted(model, scores) if model.leaves_some_out else None, universal_level(model)
+    omitted = Omitted(model, scores) if model.solution.leaves_some_out else None
+    lam = universal_level(model)
     found = _regress(model, _with_controls(working, scores), nodes, lam, control, omitted)
 
     density = 0.0

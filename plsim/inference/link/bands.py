@@ -149,7 +149,7 @@ class Bands:
     def _omitted_share(self) -> float:
         """The share of the residual variance that columns outside the model may explain."""
         model = self._working.model
-        return Omitted(model, model.scores()).share() if model.leaves_some_out else 0
+        return Omitted(model, model.scores()).share() if model.solution.leaves_some_out else 0
 
 
 def _degrees_of_freedom(spline: SplineFit, gradient: Floats) -> Floats:

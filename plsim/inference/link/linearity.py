@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import chdtrc
 
-from plsim.inference.index.identification import link_evidence
+from plsim.inference.index.identification import Evidence
 from plsim.inference.joint.wald import TestResult
 from plsim.inference.linearization import Linearization
 from plsim.inference.link.spline import NaturalSplines, regress
@@ -14,7 +14,7 @@ from plsim.inference.variance import orthonormalize
 ALTERNATIVES = ((4, 1.0), (6, 0.5), (12, 0.15))
 
 
-def linearity_test(model: Linearization) -> TestResult:
+def linearity_test(model: Linearization, evidence: Evidence) -> TestResult:
     """How much of the linear fit's residuals do splines in the index explain?
 
     The null law is that of the wild bootstrap, matched in mean and variance to a scaled chi-square.
@@ -39,7 +39,6 @@ def linearity_test(model: Linearization) -> TestResult:
         return TestResult(0.0, 0, 1.0)
     df = float(2 * mean**2 / variance)
     # The fainter the link, the more the index was chosen for bends that noise has made.
-    evidence = link_evidence(model)
     statistic = (
         float(np.square(model.partial_residual @ directions).sum() * df / mean) / evidence.optimism
     )

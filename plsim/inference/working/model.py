@@ -46,9 +46,9 @@ def as_fitted(solution: Solution) -> WorkingModel:
 
 def working_model(solution: Solution, control: bindings.Control) -> WorkingModel:
     selected, fit = _enlarge(_select_by_ebic(solution, control), control)
-    is_saturated = selected.estimate.saturated and fit.problem.scale[~fit.estimate.active].any()
+    is_saturated = selected.estimate.saturated and fit.leaves_some_out
     if not solution.problem.p:
-        return replace(as_fitted(fit), is_saturated=bool(is_saturated))
+        return replace(as_fitted(fit), is_saturated=is_saturated)
     linearized = Linearization(selected)
     evidence, levels = link_evidence(linearized), relative_variance(linearized)
     if levels is not None and solution.problem.p > 1:
@@ -56,7 +56,7 @@ def working_model(solution: Solution, control: bindings.Control) -> WorkingModel
     model = Linearization(_oriented(fit, solution), levels, guarded=True)
     is_faint = evidence.p_value > CLEAR_LINK and solution.problem.p > 1
     proxies = find_proxies(selected, control) if is_faint else None
-    return WorkingModel(model, selected, evidence, bool(is_saturated), proxies)
+    return WorkingModel(model, selected, evidence, is_saturated, proxies)
 
 
 def _select_by_ebic(solution: Solution, control: bindings.Control) -> Solution:
