@@ -1,11 +1,11 @@
 """The method's constants that were set by simulation. The core reads its share on import.
 
-`bench/ablation.py` switches each off in turn, on a design that then fails. Every other number in
-the method is a textbook value, a guard against rounding, or a limit on cost.
+`bench/ablation.py` switches each off in turn, on a design where it matters. Thresholds that were
+chosen by judgement, and have no such measurement, stand beside the code that uses them.
 """
 
-#: The working model frees every column if there are at most this many for each row. An interval
-#: is then at most sqrt(2) times as long as if the truth's support were known.
+#: The working model frees every column if there are at most this many for each row. With
+#: independent columns that lengthens an interval by up to sqrt(2); with correlated ones, by more.
 ALL_FREE = 1 / 2
 
 #: Failing that, it frees the whole index if that has at most this many columns for each row.

@@ -22,7 +22,7 @@ def model_notes(
     if unidentified:
         notes.append(
             "alpha is not identified: a constant link is not rejected "
-            f"(p = {working.evidence.p_value:.2g}), so every direction fits about as well."
+            f"(p = {working.evidence.p_value:.2g}), so the search found no direction to trust."
         )
     elif not fit.converged and fit is not solution.estimate:
         notes.append("The refit behind the intervals did not converge; try a larger bandwidth.")
