@@ -11,7 +11,7 @@ checked = get_option('checked')
 
 c_args = cc.get_supported_arguments(
   '-fopenmp-simd', '-ffp-contract=fast', '-fno-math-errno', '-fno-trapping-math',
-  '-Wno-unknown-pragmas',
+  '-Wno-unknown-pragmas', '-Wno-unused-function',
 )
 link_args = []
 if (get_option('dispatch') and host_machine.cpu_family() == 'x86_64'
@@ -49,13 +49,14 @@ cython_args = [
 core = {
   'base': ['linalg', 'ordering'],
   'columns': ['standardize'],
-  'smooth': ['smoother', 'curve', 'holdout'],
+  'family': ['family', 'excess'],
+  'smooth': ['smoother', 'curve', 'table', 'holdout', 'absorb'],
   'solve': ['descent', 'gram', 'working_set', 'path'],
   'select': ['subset', 'selector'],
-  'model': ['units', 'profile', 'bandwidth', 'gauss_newton', 'rounds'],
+  'model': ['units', 'scoring', 'profile', 'bandwidth', 'step', 'gauss_newton', 'rounds'],
   'search': ['directions', 'pilot', 'multistart', 'fit'],
   'nodewise': ['projection', 'node', 'schedule'],
-  'bindings': ['control', 'columns', 'kernels', 'problem_view', 'profile_view'],
+  'bindings': ['control', 'columns', 'family_view', 'problem_view', 'profile_view', 'kernels'],
 }
 modules = [['plsim', 'cython_api']]
 foreach folder, names : core

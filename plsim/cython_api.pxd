@@ -17,6 +17,7 @@ cdef extern from "plsim.h":
         PLSIM_BAD_OPTION
         PLSIM_BAD_WEIGHTS
         PLSIM_TOO_FEW_ROWS
+        PLSIM_BAD_RESPONSE
 
     enum:
         PLSIM_SCAD
@@ -28,6 +29,13 @@ cdef extern from "plsim.h":
         PLSIM_EBIC
         PLSIM_BIC
         PLSIM_AIC
+
+    enum:
+        PLSIM_GAUSSIAN
+        PLSIM_BINOMIAL
+        PLSIM_POISSON
+        PLSIM_NEGATIVE_BINOMIAL
+        PLSIM_GAMMA
 
     struct plsim_options:
         size_t size
@@ -42,6 +50,9 @@ cdef extern from "plsim.h":
         const double* start
         const unsigned char* unpenalized
         const int* stop
+        int family
+        const double* offset
+        const double* trials
 
     struct plsim_fit_info:
         size_t size
@@ -50,10 +61,12 @@ cdef extern from "plsim.h":
         double link_df
         double mean_square
         int saturated
+        double excess
 
 # Cython looks these names up when a downstream module is imported, so with too old a plsim the
 # ImportError quotes one. Each PLSIM_API_VERSION adds its name, and keeps the earlier ones.
 cdef int api_version_2_so_upgrade_plsim_or_rebuild_against_it
+cdef int api_version_3_so_upgrade_plsim_or_rebuild_against_it
 
 cdef const char* status_message(int status) noexcept nogil
 cdef int local_linear(ptrdiff_t n, const double* u, const double* v, const double* weights,

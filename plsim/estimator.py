@@ -1,16 +1,19 @@
-"""The scikit-learn estimator."""
+"""The scikit-learn estimators."""
 
 import inspect
+from abc import ABC, abstractmethod
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from plsim._core.bindings import MIN_ROWS
 from plsim.api.fitting import fit
 from plsim.api.inference import Inference
-from plsim.data.tables.arrays import NamedBlock, default_names
+from plsim.data.options import DataOptions
+from plsim.data.tables.arrays import Block, NamedBlock, default_names
 from plsim.data.tables.coding import select
 from plsim.data.tables.frames import FrameBlock, as_frame
 from plsim.data.terms import Names
@@ -18,42 +21,8 @@ from plsim.fitting.options import Options
 from plsim.support.types import Floats, Mask, Table, Term, Terms
 
 
-class PLSIMRegressor(RegressorMixin, BaseEstimator):
-    """A sparse partially linear single-index regression, as `plsim.fit` makes it.
-
-    Parameters
-    ----------
-    index_features : names, positions or boolean mask, optional
-        The columns of X that form the index; the others are linear. None puts every column in the
-        index, and an empty list none.
-    penalty, lam, bandwidth, l1_ratio, refit, start, n_jobs, random_state
-        As in `plsim.fit`.
-    unpenalized, anchor : names or positions, optional
-        As in `plsim.fit`, but positions count the columns of X. An array's columns are named x0,
-        x1 and so on.
-
-    Attributes
-    ----------
-    fit_ : Fit
-        The whole result, with its summary, link and tests.
-    alpha_, beta_ : ndarray
-        The sparse coefficients of the index and of the linear part, each in the order of X.
-    index_mask_ : ndarray of bool
-        Which columns of X are in the index.
-    n_features_in_ : int
-    feature_names_in_ : ndarray
-        Only if X had names.
-
-    Examples
-    --------
-    >>> import numpy as np, plsim
-    >>> rng = np.random.default_rng(0)
-    >>> X = rng.normal(size=(200, 30))
-    >>> y = 2 * np.sin(X[:, 0] - X[:, 1]) + X[:, 5] + 0.3 * rng.normal(size=200)
-    >>> model = plsim.PLSIMRegressor(index_features=[0, 1, 2]).fit(X, y)
-    >>> bool(model.infer(terms="x5").p_value[0] < 0.001)
-    True
-    """
+class _Estimator(BaseEstimator, ABC):
+    """What the regressor and the classifier share."""
 
     def __init__(
         self,
@@ -65,6 +34,7 @@ class PLSIMRegressor(RegressorMixin, BaseEstimator):
         l1_ratio: float = Options.l1_ratio,
         refit: bool = Options.refit,
         unpenalized: Terms | None = None,
+        smooth: Terms | None = None,
         anchor: Term | None = None,
         start: Table = None,
         n_jobs: int | None = None,
@@ -77,12 +47,25 @@ class PLSIMRegressor(RegressorMixin, BaseEstimator):
         self.l1_ratio = l1_ratio
         self.refit = refit
         self.unpenalized = unpenalized
+        self.smooth = smooth
         self.anchor = anchor
         self.start = start
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Table, y: Table, sample_weight: Table = None, cluster: Table = None) -> Self:
+    def fit(
+        self,
+        X: Table,
+        y: Table,
+        sample_weight: Table = None,
+        cluster: Table = None,
+        *,
+        offset: Table = None,
+        trials: Table = None,
+        strata: Table = None,
+        time: Table = None,
+        absorb: Table = None,
+    ) -> Self:
         """Fit the model. If that fails, the estimator stays as it was.
 
         Parameters
@@ -93,18 +76,20 @@ class PLSIMRegressor(RegressorMixin, BaseEstimator):
         sample_weight : array of length n or float, optional
             Sampling weights, whose ratios alone matter; they are not counts of repeated rows. One
             number weights every row alike.
-        cluster : array of length n, optional
-            Labels of groups whose rows may be dependent.
+        cluster, offset, trials, strata, time, absorb : optional
+            As in `plsim.fit`.
         """
         before = vars(self).copy()
         try:
-            self._fit(X, y, sample_weight, cluster)
+            about_rows = {"cluster": cluster, "offset": offset, "trials": trials}
+            about_rows |= {"strata": strata, "time": time, "absorb": absorb}
+            self._fit(X, y, sample_weight, about_rows)
         except BaseException:
             self.__dict__ = before
             raise
         return self
 
-    def _fit(self, X: Table, y: Table, weights: Table, cluster: Table) -> None:
+    def _fit(self, X: Table, y: Table, weights: Table, about_rows: dict[str, Any]) -> None:
         X = self._validate(X, y=y, reset=True)
         frame = as_frame(X)
         named = frame is not None and not frame.has_default_labels()
@@ -113,17 +98,24 @@ class PLSIMRegressor(RegressorMixin, BaseEstimator):
         if np.isscalar(weights) or getattr(weights, "ndim", None) == 0:
             weights = np.full(np.shape(X)[0], weights)
         options = {name: getattr(self, name) for name in _FIT_OPTIONS} | {"weights": weights}
-        options.update({name: self._by_name(options[name]) for name in ("unpenalized", "anchor")})
+        options.update(
+            {name: self._by_name(options[name]) for name in ("unpenalized", "smooth", "anchor")}
+        )
         if isinstance(self.random_state, np.random.RandomState):
             options["random_state"] = self.random_state.randint(2**31 - 1)
-        y = y if as_frame(y) else column_or_1d(y, warn=True)
-        self.fit_ = fit(y, *self._split(X, fitting=True), cluster=cluster, **options)
+        y, options["family"] = self._response(y)
+        Z, X = self._split(X, fitting=True)
+        self.fit_ = fit(y, Z, X, **about_rows, **options)
         self.alpha_, self.beta_ = self.fit_.alpha, self.fit_.beta
 
-    def predict(self, X: Table) -> Floats:
-        """The fitted mean of each row of X."""
+    @abstractmethod
+    def _response(self, y: Table) -> tuple[Table, str]:
+        """As `plsim.fit` takes it, with its family."""
+
+    def _predict(self, X: Table, offset: Table, absorb: Table, scale: str = "response") -> Floats:
         check_is_fitted(self, "fit_")
-        return self.fit_.predict(*self._split(self._validate(X, reset=False), fitting=False))
+        Z, X = self._split(self._validate(X, reset=False), fitting=False)
+        return self.fit_.predict(Z, X, offset, scale, absorb=absorb)
 
     def infer(self, terms: Terms | None = None, **options: str) -> Inference:
         """Intervals and tests, as from `Fit.infer`; positions in `terms` count the columns of X."""
@@ -192,5 +184,139 @@ class PLSIMRegressor(RegressorMixin, BaseEstimator):
         return parts
 
 
+class PLSIMRegressor(RegressorMixin, _Estimator):
+    """A sparse partially linear single-index regression, as `plsim.fit` makes it.
+
+    Parameters
+    ----------
+    index_features : names, positions or boolean mask, optional
+        The columns of X that form the index; the others are linear. None puts every column in the
+        index, and an empty list none.
+    family, penalty, lam, bandwidth, l1_ratio, refit, start, n_jobs, random_state
+        As in `plsim.fit`.
+    unpenalized, smooth, anchor : names or positions, optional
+        As in `plsim.fit`, but positions count the columns of X. An array's columns are named x0,
+        x1 and so on.
+
+    Attributes
+    ----------
+    fit_ : Fit
+        The whole result, with its summary, link and tests.
+    alpha_, beta_ : ndarray
+        The sparse coefficients of the index and of the linear part, each in the order of X.
+    index_mask_ : ndarray of bool
+        Which columns of X are in the index.
+    n_features_in_ : int
+    feature_names_in_ : ndarray
+        Only if X had names.
+
+    Examples
+    --------
+    >>> import numpy as np, plsim
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 30))
+    >>> y = 2 * np.sin(X[:, 0] - X[:, 1]) + X[:, 5] + 0.3 * rng.normal(size=200)
+    >>> model = plsim.PLSIMRegressor(index_features=[0, 1, 2]).fit(X, y)
+    >>> bool(model.infer(terms="x5").p_value[0] < 0.001)
+    True
+    """
+
+    def __init__(
+        self,
+        index_features: Terms | None = None,
+        *,
+        family: str = DataOptions.family,
+        penalty: str = Options.penalty,
+        lam: str | float = Options.lam,
+        bandwidth: str | float = Options.bandwidth,
+        l1_ratio: float = Options.l1_ratio,
+        refit: bool = Options.refit,
+        unpenalized: Terms | None = None,
+        smooth: Terms | None = None,
+        anchor: Term | None = None,
+        start: Table = None,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        super().__init__(
+            index_features,
+            penalty=penalty,
+            lam=lam,
+            bandwidth=bandwidth,
+            l1_ratio=l1_ratio,
+            refit=refit,
+            unpenalized=unpenalized,
+            smooth=smooth,
+            anchor=anchor,
+            start=start,
+            n_jobs=n_jobs,
+            random_state=random_state,
+        )
+        self.family = family
+
+    def _response(self, y: Table) -> tuple[Table, str]:
+        return y if as_frame(y) else column_or_1d(y, warn=True), self.family
+
+    def predict(self, X: Table, *, offset: Table = None, absorb: Table = None) -> Floats:
+        """The fitted mean of each row of X; see `Fit.predict`."""
+        return self._predict(X, offset, absorb)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.family != "gaussian"
+        return tags
+
+
+class PLSIMClassifier(ClassifierMixin, _Estimator):
+    """The same model for two classes, on the scale of log odds.
+
+    It has the parameters and attributes of `PLSIMRegressor`, except `family`.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The two labels, sorted. The second is the event.
+
+    Examples
+    --------
+    >>> import numpy as np, plsim
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(400, 8))
+    >>> y = 3 * np.sin(X[:, 0] - X[:, 1]) + X[:, 5] > rng.logistic(size=400)
+    >>> plsim.PLSIMClassifier(index_features=[0, 1, 2]).fit(X, y).predict_proba(X).shape
+    (400, 2)
+    """
+
+    def _response(self, y: Table) -> tuple[Table, str]:
+        labels = column_or_1d(y, warn=True)
+        check_classification_targets(labels)
+        if (kind := type_of_target(labels, input_name="y")) != "binary":
+            raise ValueError(f"Only binary classification is supported; y is {kind}")
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError(f"y has only one class, {self.classes_[0]!r}; two are needed")
+        row_labels = getattr(as_frame(y), "row_labels", None)
+        return Block("y", codes[:, None].astype(float), row_labels), "binomial"
+
+    def decision_function(self, X: Table, *, offset: Table = None) -> Floats:
+        """The log odds of the second class."""
+        return self._predict(X, offset, None, "predictor")
+
+    def predict_proba(self, X: Table, *, offset: Table = None) -> Floats:
+        """The chance of each class, of shape (rows, 2)."""
+        chance = self._predict(X, offset, None)
+        return np.column_stack([1 - chance, chance])
+
+    def predict(self, X: Table, *, offset: Table = None) -> Any:
+        """The likelier class of each row."""
+        is_event = self.decision_function(X, offset=offset) > 0
+        return self.classes_[is_event.astype(int)]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
 #: Not `get_params()`, which lists a subclass's parameters: it may add some, and fix others.
-_FIT_OPTIONS = tuple(inspect.getfullargspec(PLSIMRegressor.__init__).kwonlyargs)
+_FIT_OPTIONS = tuple(inspect.getfullargspec(_Estimator.__init__).kwonlyargs)

@@ -13,7 +13,7 @@
 
 /* The API only grows: each addition goes at the end of its struct or enum, and raises this number.
  * A module runs with the version that it was built for, and with every later one. */
-#define PLSIM_API_VERSION 2
+#define PLSIM_API_VERSION 3
 #define PLSIM_CAPSULE_NAME "plsim.cython_api.capsule"
 
 #ifdef __cplusplus
@@ -33,12 +33,21 @@ enum {
     PLSIM_BAD_SIZE = 8,
     PLSIM_BAD_OPTION = 9,
     PLSIM_BAD_WEIGHTS = 10,
-    PLSIM_TOO_FEW_ROWS = 11
+    PLSIM_TOO_FEW_ROWS = 11,
+    PLSIM_BAD_RESPONSE = 12
 };
 
 enum { PLSIM_SCAD = 0, PLSIM_LASSO = 1, PLSIM_MCP = 2, PLSIM_ELASTIC_NET = 3 };
 
 enum { PLSIM_EBIC = 0, PLSIM_BIC = 1, PLSIM_AIC = 2 };
+
+enum {
+    PLSIM_GAUSSIAN = 0,
+    PLSIM_BINOMIAL = 1,
+    PLSIM_POISSON = 2,
+    PLSIM_NEGATIVE_BINOMIAL = 3,
+    PLSIM_GAMMA = 4
+};
 
 /* Start from default_options. A NULL in place of the options means the defaults. */
 struct plsim_options {
@@ -54,6 +63,9 @@ struct plsim_options {
     const double *start;              /* NULL, or the p entries of the direction to start from */
     const unsigned char *unpenalized; /* NULL, or a flag for each column (those of Z first) */
     const volatile int *stop;         /* NULL, or a flag that another thread may set */
+    int family;                       /* PLSIM_GAUSSIAN; the others are on the logit or log scale */
+    const double *offset;             /* NULL, or n values that are added to the predictor */
+    const double *trials;             /* NULL, or the n numbers of trials of a binomial y */
 };
 
 /* An output, which need not be initialised. */
@@ -62,8 +74,9 @@ struct plsim_fit_info {
     double lam;         /* for standardised y and columns */
     double bandwidth;   /* in units of Z alpha; infinite if p is 0 */
     double link_df;     /* the trace of the smoother */
-    double mean_square; /* of the residuals, weighted */
+    double mean_square; /* of the residuals, weighted; for other families, the mean deviance */
     int saturated;      /* the fit selected as many terms as the rows allow */
+    double excess;      /* k in a negative binomial's variance, mu + k mu^2 */
 };
 
 struct plsim_api {
@@ -93,9 +106,9 @@ struct plsim_api {
                           const ptrdiff_t *nodes, double lam, const struct plsim_options *options,
                           double *residuals, double *products);
 
-    /* Fit y = eta(Z alpha) + X beta + noise, in the data's own units. Z is n x p and X is n x q;
-     * an empty part and its coefficients may be NULL, and so may `weights`, `residuals` (n values)
-     * and `info`. Reads every option but tolerance. */
+    /* Fit g(E y) = eta(Z alpha) + X beta + offset, in the data's own units. Z is n x p and X is
+     * n x q; an empty part and its coefficients may be NULL, and so may `weights`, `info` and
+     * `residuals` (n values: y, over any trials, less its mean). Reads every option but tolerance. */
     int (*fit)(ptrdiff_t n, ptrdiff_t p, ptrdiff_t q, const double *y, const double *Z,
                const double *X, const double *weights, const struct plsim_options *options,
                double *alpha, double *beta, double *residuals, struct plsim_fit_info *info);

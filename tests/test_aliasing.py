@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import plsim
-from plsim.data.problem import prepare
+from plsim.data.assembly import prepare
 
 SHAPES = {"small": (60, 14), "tall": (20_000, 14), "wide": (60, 300), "large": (700, 600)}
 shapes = pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)

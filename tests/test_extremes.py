@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import plsim
 from plsim.cli import main
-from plsim.data.problem import prepare
+from plsim.data.assembly import prepare
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 
 import plsim
 from plsim._core import bindings
-from plsim.data.problem import prepare
+from plsim.data.assembly import prepare
 from plsim.fitting.options import Options
 from plsim.fitting.solution import Estimate
 from plsim.fitting.solve import solve

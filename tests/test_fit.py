@@ -67,9 +67,10 @@ def test_given_tuning_is_used_in_the_documented_units(sample):
     level, slope = plsim.local_linear(index, partial, 3.0)
     assert (fit.bandwidth, fit.lam) == (3.0, 0.06)
     np.testing.assert_allclose(fit.index, index)
-    np.testing.assert_allclose(fit.link(index), level, atol=1e-9)
+    # The link is read from a table, whose error must be nothing beside the noise.
+    np.testing.assert_allclose(fit.link(index), level, atol=1e-3 * fit.sigma)
     np.testing.assert_allclose(fit.link(index, derivative=True), slope, atol=1e-9)
-    np.testing.assert_allclose(fit.residuals, partial - level, atol=1e-9)
+    np.testing.assert_allclose(fit.residuals, partial - fit.link(index), atol=1e-9)
     np.testing.assert_allclose(fit.predict(Z, sample.X), fit.fitted_values, atol=1e-9)
 
 
@@ -77,9 +78,11 @@ def test_the_link_continues_as_a_line_with_one_warning(sample):
     fit = plsim.fit(*sample[:3])
     edge = fit.index.max()
     with pytest.warns(plsim.ExtrapolationWarning) as caught:
-        beyond = fit.link(edge + np.array([1, 10]))
+        beyond = fit.link(edge + np.array([1, 4, 10]))
     assert len(caught) == 1
-    np.testing.assert_allclose(beyond, fit.link(edge) + fit.link(edge, True) * np.array([1, 10]))
+    np.testing.assert_allclose(np.diff(beyond), fit.link(edge, True) * np.array([3, 6]))
+    expected = fit.link(edge) + fit.link(edge, True)
+    assert beyond[0] == pytest.approx(expected, abs=1e-3 * fit.sigma)
 
 
 def test_anchor_sets_the_sign_and_nothing_else(sample):

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import plsim
 from plsim.data.formulas.preparation import prepare_formula
+from plsim.data.options import DataOptions
 
 N = 160
 rng = np.random.default_rng(2)
@@ -103,7 +104,7 @@ def test_a_term_stands_for_all_its_columns():
 
 def test_every_term_of_several_columns_is_known_by_its_text():
     formula = "y ~ bs(w, df=4) + site + C(g):x | poly(z1, 2) + z2"
-    names = prepare_formula(formula, DATA, {}).names
+    names = prepare_formula(formula, DATA, {}, DataOptions()).names
     spans = {"poly(z1, 2)": (0, 2), "bs(w, df=4)": (3, 7), "site": (7, 9), "C(g):x": (9, 17)}
     assert {term: names.factors[term] for term in spans} == {
         term: tuple(range(*span)) for term, span in spans.items()

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import plsim
-from plsim.data.problem import prepare
+from plsim.data.assembly import prepare
 
 N = 120
 rng = np.random.default_rng(0)
@@ -191,8 +191,8 @@ BAD = [
     ({"cluster": changed(GROUPS, 0, np.nan)}, "1 of 120 rows.*'cluster'"),
     ({"cluster": [np.nan, *GROUPS[1:].astype(str)]}, "1 of 120 rows.*'cluster'"),
     ({"cluster": np.ma.masked_equal(GROUPS, 0)}, "4 of 120 rows.*'cluster'"),
-    ({"cluster": "school"}, "one column of labels; got 'school'"),
-    ({"cluster": Z}, "one column of labels"),
+    ({"cluster": "school"}, "one or two columns of labels; got 'school'"),
+    ({"cluster": Z}, "one or two columns of labels"),
     ({"unpenalized": "x9"}, "unknown term 'x9'"),
     ({"unpenalized": [9]}, "positions run from 0 to 8"),
     ({"unpenalized": 1.5}, "a name or an integer position; got 1.5"),

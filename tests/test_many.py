@@ -44,7 +44,14 @@ def test_the_table_is_a_loop_over_fit():
     for k in range(3):
         expected = plsim.fit(Y[:, k], Z, X, **options).infer(**inference).to_frame(0.9)
         assert_rows_equal(table, f"y{k}", expected)
-    assert table.columns.tolist() == ["response", *expected.columns, "notes", "error"]
+    assert table.columns.tolist() == [
+        "response",
+        *expected.columns,
+        "notes",
+        "error",
+        "r_squared",
+        "flat_link_p_value",
+    ]
     assert table.notes.str.contains("12 of 100 rows with zero weight").all()
 
 

@@ -61,9 +61,12 @@ def test_residuals(result, ax, kind):
 
 def test_forest_draws_findings_and_not_lucky_nulls(result, ax):
     assert result.plot.forest(ax, level=0.9) is ax
-    drawn = np.concatenate([lines.get_segments() for lines in ax.collections])[:, :, 0]
-    wanted = (result.part == "index") | (result.sparse != 0)
-    np.testing.assert_allclose(drawn, result.conf_int(0.9)[wanted])
+    in_index = result.part == "index"
+    for panel, wanted in zip(
+        ax.figure.axes, (~in_index & (result.sparse != 0), in_index), strict=True
+    ):
+        drawn = np.array(panel.collections[0].get_segments())[:, :, 0]
+        np.testing.assert_allclose(drawn, result.conf_int(0.9)[wanted])
 
 
 def test_manhattan(result, ax):

@@ -10,7 +10,7 @@ from harness.tables import Line, Ratio, Seconds, Table
 
 import plsim
 from plsim._core import bindings
-from plsim.data.problem import prepare
+from plsim.data.assembly import prepare
 from plsim.fitting.solve import solve
 from plsim.inference.linearization import Linearization
 from plsim.inference.working.model import working_model

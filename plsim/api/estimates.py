@@ -1,17 +1,21 @@
 """Small results: tables of derived estimates, and confidence regions."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from plsim.inference.effects.delta import Delta
 from plsim.inference.joint.wald import Ellipsoid
 from plsim.inference.student import critical_values, two_sided
-from plsim.report import summaries
+from plsim.report import effect_plots, summaries
 from plsim.report.layout import Summary
 from plsim.support import extras
 from plsim.support.messages import check_level
-from plsim.support.types import Floats, Table
+from plsim.support.types import Floats, Ints, Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True)
@@ -23,17 +27,29 @@ class Estimates:
     names, estimate, std_error : ndarray
     df : ndarray
         The degrees of freedom of each t statistic.
+    at : ndarray or None
+        For a curve, where its points lie.
+    axis : str
+        And what those numbers are.
+
+    Notes
+    -----
+    What the data do not identify has the estimate NaN, standard error ``inf`` and p-value 1.
     """
 
     names: Any
     estimate: Floats
     std_error: Floats
     df: Floats
+    at: Floats | None = None
+    axis: str = ""
 
     @property
     def statistic(self) -> Floats:
         """The t statistics against zero."""
-        return self.estimate / np.maximum(self.std_error, 1e-300)
+        return (
+            np.nan_to_num(self.estimate) * (self.std_error > 0) / np.maximum(self.std_error, 1e-300)
+        )
 
     @property
     def p_value(self) -> Floats:
@@ -44,11 +60,25 @@ class Estimates:
         """Confidence intervals, of shape (rows, 2)."""
         check_level(level)
         margin = critical_values(self.df, 1 - level) * self.std_error
-        return np.column_stack([self.estimate - margin, self.estimate + margin])
+        return np.nan_to_num(self.estimate)[:, None] + margin[:, None] * [-1, 1]
 
-    def to_frame(self, level: float = 0.95) -> Any:
-        """A pandas table: term, estimate, std_error, statistic, p_value, ci_low, ci_high."""
-        return extras.load("pandas").DataFrame(table_columns(self, level))
+    def to_frame(self, level: float = 0.95, exponentiate: bool = False) -> Any:
+        """A pandas table: term, estimate, std_error, statistic, p_value, ci_low, ci_high.
+
+        With `exponentiate`, differences on the predictor's scale become odds or rate ratios.
+        """
+        columns = table_columns(self, level)
+        return extras.load("pandas").DataFrame(
+            as_ratios(columns, slice(None)) if exponentiate else columns
+        )
+
+    def plot(self, ax: "Axes | None" = None, *, level: float = 0.95) -> "Axes":
+        """A curve with its pointwise band, or else each interval on a line of its own."""
+        return effect_plots.draw(self, ax, level)
+
+    @property
+    def __maketables_coef_table__(self) -> Any:
+        return for_maketables(self)
 
     def summary(self, level: float = 0.95, max_rows: int | None = summaries.MAX_ROWS) -> Summary:
         """The table, to print or display; past `max_rows`, its most significant rows."""
@@ -67,6 +97,35 @@ def table_columns(result: Any, level: float) -> dict[str, Any]:
         name: getattr(result, name) for name in ("estimate", "std_error", "statistic", "p_value")
     }
     return {"term": result.names, **values, "ci_low": low, "ci_high": high}
+
+
+def as_ratios(columns: dict[str, Any], rows: Any) -> dict[str, Any]:
+    """Exponentiate some rows of a table. The standard error is the delta method's."""
+    columns = {name: values.copy() for name, values in columns.items()}
+    with np.errstate(over="ignore", invalid="ignore"):
+        for name in columns.keys() & {"sparse", "estimate", "ci_low", "ci_high"}:
+            columns[name][rows] = np.exp(columns[name][rows])
+        columns["std_error"][rows] *= columns["estimate"][rows]
+    return columns
+
+
+def for_maketables(result: Any) -> Any:
+    titles = {"b": "estimate", "se": "std_error", "t": "statistic", "p": "p_value"}
+    titles |= {"ci95l": "ci_low", "ci95u": "ci_high"}
+    columns, pandas = table_columns(result, 0.95), extras.load("pandas")
+    index = pandas.Index(result.names, name="Coefficient")
+    return pandas.DataFrame({theirs: columns[ours] for theirs, ours in titles.items()}, index)
+
+
+def index_effects(delta: Delta, columns: Ints, standardized: bool) -> Estimates:
+    """The average marginal effects of some index columns."""
+    problem, places = delta.model.problem, delta.debiased.nodes.searchsorted(columns)
+    shares = (np.ones(problem.n) if problem.weights is None else problem.weights) / problem.n
+    estimate, error, df = delta.index_effects(places, shares)
+    scale = np.where(problem.scale[columns] > 0, problem.scale[columns], 1)
+    unit = problem.y_scale if standardized else scale
+    names = np.array([problem.names.columns[j] for j in columns], object)
+    return Estimates(names, estimate / unit, error / unit, df)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
 """`fit`, the main entry point."""
 
 from plsim.api.model import Fit
-from plsim.data.problem import MISSING, Problem, prepare
+from plsim.data.assembly import prepare
+from plsim.data.options import MISSING, DataOptions
+from plsim.data.problem import Problem
+from plsim.fitting.flexibility import solve_with_curves
 from plsim.fitting.options import Options
-from plsim.fitting.solve import solve
 from plsim.support.messages import ConvergenceWarning, warn
 from plsim.support.threads import run_job
 from plsim.support.types import Table, Term, Terms
@@ -14,6 +16,7 @@ def fit(
     Z: Table = None,
     X: Table = None,
     *,
+    family: str = DataOptions.family,
     penalty: str = Options.penalty,
     lam: str | float = Options.lam,
     bandwidth: str | float = Options.bandwidth,
@@ -24,12 +27,18 @@ def fit(
     start: Table = None,
     missing: str = MISSING[0],
     weights: Table = None,
+    offset: Table = None,
+    trials: Table = None,
+    smooth: Terms | None = None,
+    absorb: Table = None,
     cluster: Table = None,
+    strata: Table = None,
+    time: Table = None,
     n_jobs: int | None = None,
     progress: bool = False,
     random_state: int | None = None,
 ) -> Fit:
-    """Fit Y = eta(Z alpha) + X beta + noise, with eta unknown and alpha and beta sparse.
+    """Fit g(E y) = eta(Z alpha) + X beta, with eta unknown and alpha and beta sparse.
 
     Parameters
     ----------
@@ -38,6 +47,9 @@ def fit(
         The columns of the index. Without them the model is linear.
     X : array, sparse matrix or data frame of shape (n, q), optional
         The linear columns, without an intercept. A frame's categorical columns are dummy-coded.
+    family : {"gaussian", "binomial", "poisson", "negative_binomial", "gamma"}
+        The law of y. g is the identity for the first, the logit for the second, and else the log.
+        A binomial y is 0 or 1, boolean, or two labels of which the second is the event.
     penalty : {"scad", "lasso", "mcp", "elastic_net"}
     lam : {"ebic", "bic", "aic", "cv"} or float
         The rule that chooses the penalty level, or the level itself, for standardised y and
@@ -58,8 +70,21 @@ def fit(
         What to do with rows that hold NaN or infinity.
     weights : array of length n, optional
         Sampling weights. Only their ratios matter.
-    cluster : array of length n, optional
-        Labels of groups whose rows may be dependent.
+    offset : array of length n, optional
+        A known term of g(E y), such as the log of the time at risk.
+    trials : array of length n, optional
+        The numbers of trials, if a binomial y counts successes.
+    smooth : names or positions, optional
+        Linear columns that get a curve of their own. Each one's coefficient is its average slope.
+    absorb : array or data frame, optional
+        Labels of fixed effects, with a column for each set. For "gaussian" and "poisson".
+    cluster : array or data frame, optional
+        Labels of groups whose rows may be dependent; two columns for two-way clusters.
+    strata : array of length n, optional
+        The strata of a survey. Labels in `cluster` are then read within their stratum.
+    time : array of length n, optional
+        Numbers or dates, if rows that are near in time may be dependent. For a panel, give its
+        units as `cluster` too.
     n_jobs : int, optional
         Threads for large jobs; -1 for all cores. By default as many as BLAS is allowed.
     progress : bool
@@ -86,7 +111,20 @@ def fit(
         penalty, lam, bandwidth, l1_ratio, refit, anchor, start, n_jobs, progress, seed
     )
     problem = prepare(
-        y, Z, X, unpenalized=unpenalized, missing=missing, weights=weights, cluster=cluster
+        y,
+        Z,
+        X,
+        family=family,
+        unpenalized=unpenalized,
+        smooth=smooth,
+        missing=missing,
+        weights=weights,
+        offset=offset,
+        trials=trials,
+        cluster=cluster,
+        strata=strata,
+        time=time,
+        absorb=absorb,
     )
     return fit_problem(problem, options)
 
@@ -96,7 +134,7 @@ def fit_problem(problem: Problem, options: Options, quiet: bool = False) -> Fit:
     size = problem.data.size * (1 if options.lam == "ebic" else 10)
     label = "Fitting" if options.progress else None
     solution = run_job(
-        lambda control: solve(problem, options, control), size, options.n_jobs, label
+        lambda control: solve_with_curves(problem, options, control), size, options.n_jobs, label
     )
     if not quiet and (trouble := solution.trouble()):
         warn(trouble, ConvergenceWarning)

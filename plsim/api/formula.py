@@ -19,13 +19,15 @@ def fit_formula(
     ----------
     formula : str
         Each part is in formulaic's notation. ``.`` stands for every column that the response, the
-        other part, `weights` and `cluster` do not use. Without ``|`` the model is linear, and
+        other part and the keywords do not use, and ``s(x)`` gives a linear term a curve of its own.
+        Without ``|`` the model is linear, and
         ``"y ~ 1 | z1 + z2"`` has no linear part. A formula runs as Python code.
     data : pandas or polars data frame, or dict of columns
     context : dict, optional
         Functions and constants that the formula uses.
     **options
-        The keywords of `fit`. `weights` and `cluster` may name columns of `data`.
+        The keywords of `fit`. Those with a value for each row, such as `weights`, `offset` and
+        `cluster`, may name columns of `data`.
 
     Returns
     -------
@@ -43,4 +45,4 @@ def fit_formula(
     ('z1', 'z2', 'x', 'site[T.b]', 'site[T.c]')
     """
     settings, about_data = split_keywords(options)
-    return fit_problem(prepare_formula(formula, data, context or {}, **about_data), settings)
+    return fit_problem(prepare_formula(formula, data, context or {}, about_data), settings)

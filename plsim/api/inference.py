@@ -6,13 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from plsim.api.estimates import Estimates, Region, table_columns
+from plsim.api.estimates import (
+    Estimates,
+    Region,
+    as_ratios,
+    for_maketables,
+    index_effects,
+    table_columns,
+)
 from plsim.data.reduction import without_redundant
 from plsim.fitting.solution import Solution
 from plsim.inference.coefficients import Coefficients
+from plsim.inference.effects.delta import Delta
 from plsim.inference.joint import adjustment, bootstrap, wald
 from plsim.inference.joint.wald import TestResult
-from plsim.inference.link.effects import marginal_effects
 from plsim.report import summaries
 from plsim.report.inference_plots import InferencePlots
 from plsim.report.layout import Summary
@@ -192,27 +199,35 @@ class Inference:
         return Estimates(names, combined.center, errors, df)
 
     def marginal_effects(self) -> Estimates:
-        """The average change in y for a unit change in each index column.
+        """The average change in the mean of y for a unit change in each index column.
 
-        This is alpha_j times the link's mean slope. Unlike alpha it reads like a regression
-        coefficient, and does not depend on the sign convention.
+        This is alpha_j times the mean slope. Unlike alpha it reads like a regression coefficient,
+        and does not depend on the sign convention. `Fit.marginal_effects` has more options.
         """
-        in_index = self._positions < self._solution.problem.p
-        if not in_index.any():
+        columns, request = self._positions[self.part == "index"], self._coefficients.request
+        if not len(columns):
             raise ValueError("this result has no index terms; a linear term's effect is its beta")
-        effects = marginal_effects(self._coefficients, self._coefficients.places[in_index])
-        return Estimates(self.names[in_index], *effects)
+        coefficients, debiased = self._coefficients, self._coefficients.debiased
+        if (
+            debiased.model.estimate.active[debiased.nodes].sum()
+            < debiased.model.estimate.active.sum()
+        ):
+            coefficients = self.fit._correct_with(columns, request)
+        return index_effects(Delta(coefficients, False), columns, request.standardized)
 
-    def to_dict(self, level: float = 0.95) -> dict[str, Any]:
+    def to_dict(self, level: float = 0.95, exponentiate: bool = False) -> dict[str, Any]:
         """The columns of `to_frame` as NumPy arrays, without needing pandas."""
-        columns = table_columns(self, level)
-        return {"term": self.names, "part": self.part, "sparse": self.sparse} | columns
+        columns = {"term": self.names, "part": self.part, "sparse": self.sparse}
+        columns |= table_columns(self, level)
+        return as_ratios(columns, self.part == "linear") if exponentiate else columns
 
-    def to_frame(self, level: float = 0.95) -> Any:
+    def to_frame(self, level: float = 0.95, exponentiate: bool = False) -> Any:
         """A pandas table: term, part, sparse, estimate, std_error, statistic, p_value, ci_low,
         ci_high.
+
+        With `exponentiate`, the linear part's rows are odds ratios or ratios of means.
         """
-        return extras.load("pandas").DataFrame(self.to_dict(level))
+        return extras.load("pandas").DataFrame(self.to_dict(level, exponentiate))
 
     def summary(
         self,
@@ -222,6 +237,8 @@ class Inference:
         simultaneous: bool = False,
     ) -> Summary:
         """The sparse and the desparsified estimates side by side, to print or display.
+
+        Its notes include what `Fit.check` finds.
 
         Parameters
         ----------
@@ -236,6 +253,17 @@ class Inference:
             Whether the intervals hold all together.
         """
         return summaries.inference_summary(self, level, adjust, max_rows, simultaneous)
+
+    @property
+    def __maketables_coef_table__(self) -> Any:
+        return for_maketables(self)
+
+    @property
+    def __maketables_depvar__(self) -> str:
+        return self._solution.problem.response_name
+
+    def __maketables_stat__(self, key: str) -> Any:
+        return {"N": self.fit.n, "r2": self.fit.r_squared, "se_type": self.cov}.get(key)
 
     @property
     def plot(self) -> InferencePlots:

@@ -9,9 +9,12 @@ import numpy as np
 
 from plsim.api.fitting import fit_problem
 from plsim.api.keywords import split_keywords
+from plsim.data.assembly import with_response
 from plsim.data.checks.limits import check_memory
-from plsim.data.problem import MISSING, Problem
+from plsim.data.options import ROW_KEYWORDS, DataOptions
+from plsim.data.problem import Problem
 from plsim.data.responses import Responses
+from plsim.data.tables.arrays import Block
 from plsim.fitting.options import Options
 from plsim.inference.request import Request
 from plsim.support import extras
@@ -22,6 +25,8 @@ from plsim.support.threads import count_workers
 from plsim.support.types import Floats, Ints, Table, Terms
 
 NUMBERS = ("sparse", "estimate", "std_error", "statistic", "p_value", "ci_low", "ci_high")
+#: These are the same in all the rows of a response.
+QUALITY = ("r_squared", "flat_link_p_value")
 #: With fewer entries than this, enough of a fit is Python to hold threads back.
 SMALL_DESIGN = 250_000
 #: Worker processes take about a second to start, which only this many small fits repay.
@@ -31,7 +36,7 @@ MANY_RESPONSES = 500
 class _Job(NamedTuple):
     problem: Problem
     options: Options
-    missing: str
+    about_data: DataOptions
     inference: dict[str, Any]
     level: float
     own_columns: frozenset[str]
@@ -42,6 +47,7 @@ class _Outcome(NamedTuple):
     troubled: bool = False
     notes: str | None = None
     error: str | None = None
+    quality: tuple[float, float] = (np.nan, np.nan)
 
 
 def fit_many(
@@ -81,8 +87,9 @@ def fit_many(
     Returns
     -------
     pandas.DataFrame
-        The columns response, those of `Inference.to_frame`, notes and error. A response that
-        could not be fitted keeps its rows, with NaN for the numbers and the cause in error.
+        The columns response, those of `Inference.to_frame`, notes, error, and the fit's r_squared
+        and flat_link_p_value. A response that could not be fitted keeps its rows, with NaN for
+        the numbers and the cause in error.
 
     Examples
     --------
@@ -91,19 +98,20 @@ def fit_many(
     >>> Z, X = rng.normal(size=(100, 3)), rng.normal(size=(100, 20))
     >>> Y = np.sin(Z[:, :1] - Z[:, 1:2]) + X[:, :5] + 0.3 * rng.normal(size=(100, 5))
     >>> plsim.fit_many(Y, Z, X, terms=["x0", "x1"]).shape
-    (10, 12)
+    (10, 14)
     """
     extras.load("pandas")
     settings, about_data = split_keywords(options)
-    responses = Responses(Y)
-    problem = responses.prepare(Z, X, **about_data)
+    responses = Responses(Y, about_data)
+    problem = responses.prepare(Z, X)
     wanted = np.arange(problem.d) if terms is None else problem.names.positions(terms)
     count, named = len(responses.names), [problem.names.columns[j] for j in wanted]
     check_memory("a table of", count * len(wanted), len(NUMBERS), 1.5, "ask for fewer with terms=")
+    no_rows: dict[str, Any] = dict.fromkeys(ROW_KEYWORDS)  # the problem holds them
     job = _Job(
         problem,
         replace(settings, n_jobs=1),
-        about_data.get("missing", MISSING[0]),
+        replace(about_data, **no_rows),
         {"terms": None if terms is None else named, "method": method, "cov": cov, "scale": scale},
         level,
         frozenset([*problem.names.columns, *problem.names.factors] if responses.named else ()),
@@ -133,18 +141,18 @@ def fit_many(
     return _table(problem, wanted, responses.names, numbers, reports)
 
 
-def _analyse(job: _Job, response: tuple[str, Floats | ValueError]) -> _Outcome:
+def _analyse(job: _Job, response: tuple[str, Block | ValueError]) -> _Outcome:
     name, y = response
     if isinstance(y, ValueError):
         return _Outcome(error=str(y))
     if name in job.own_columns:
         return _Outcome(error=f"the response {name!r} is also among the columns")
-    rows = job.problem.rows
+    rows = slice(None) if job.problem.rows is None else job.problem.rows
     try:
-        problem = job.problem.with_response(y if rows is None else y[rows], job.missing)
+        problem = with_response(job.problem, y.floats()[rows, 0], job.about_data)
     except ValueError as error:
         return _Outcome(error=str(error))
-    return _fit(job, problem)
+    return _fit(job, replace(problem, notes=y.notes + problem.notes) if y.notes else problem)
 
 
 def _fit(job: _Job, problem: Problem) -> _Outcome:
@@ -153,9 +161,11 @@ def _fit(job: _Job, problem: Problem) -> _Outcome:
         result = fit.infer(**job.inference)
         columns = [getattr(result, column) for column in NUMBERS[:-2]]
         numbers = np.array([*columns, *result.conf_int(job.level).T])
+        quality = fit.r_squared, fit.flat_link_p_value() if fit.p else np.nan
     except Exception as error:  # whatever goes wrong with one response, the others are kept
         return _Outcome(error=str(error) if type(error) is ValueError else repr(error))
-    return _Outcome(numbers, bool(fit._solution.trouble()), " ".join(result.notes) or None)
+    notes = " ".join(result.notes) or None
+    return _Outcome(numbers, bool(fit._solution.trouble()), notes, None, quality)
 
 
 def _warn(names: tuple[str, ...], reports: list[_Outcome]) -> None:
@@ -194,5 +204,6 @@ def _table(
         **dict(zip(NUMBERS, numbers.reshape(len(NUMBERS), -1), strict=True)),
         "notes": text([report.notes for report in reports], by_response),
         "error": text([report.error for report in reports], by_response),
+        **dict(zip(QUALITY, np.array([r.quality for r in reports])[by_response].T, strict=True)),
     }
     return pandas.DataFrame(columns, copy=False)

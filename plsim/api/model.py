@@ -2,39 +2,37 @@
 
 import copy
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from plsim.api.estimates import Estimates
+from plsim.api.checks import Checks, run_checks
+from plsim.api.effects import Effects
 from plsim.api.inference import Inference
 from plsim.data.checks.limits import INFERENCE_COPIES, check_memory
 from plsim.fitting.path import penalty_path
+from plsim.fitting.predictor import Predictor
+from plsim.fitting.quality import Quality
 from plsim.fitting.solution import PenaltyPath, Solution
-from plsim.inference.coefficients import correct
+from plsim.inference.coefficients import Coefficients, correct
 from plsim.inference.joint.wald import TestResult
 from plsim.inference.linearization import Linearization
-from plsim.inference.link.bands import Band, Bands
-from plsim.inference.link.linearity import linearity_test
+from plsim.inference.link.bands import Band, LinkBands
+from plsim.inference.link.linearity import bends_test, linearity_test
+from plsim.inference.link.mean import MeanModel
 from plsim.inference.request import Request
 from plsim.inference.working.model import WorkingModel, as_fitted, working_model
 from plsim.report import summaries
 from plsim.report.fit_plots import FitPlots
 from plsim.report.layout import Summary
-from plsim.support.messages import (
-    ExtrapolationWarning,
-    check_choice,
-    check_level,
-    compose,
-    keyword,
-    warn,
-)
+from plsim.support.messages import check_level, compose, keyword
 from plsim.support.threads import run_job
-from plsim.support.types import Floats, Ints, Table, Terms
+from plsim.support.types import Floats, Ints, Table, Term, Terms
 
 
-class Fit:
-    """A sparse fit of Y = eta(Z alpha) + X beta + noise, as `plsim.fit` returns it.
+class Fit(Effects):
+    """A sparse fit of g(E y) = eta(Z alpha) + X beta, as `plsim.fit` returns it.
 
     Attributes
     ----------
@@ -50,7 +48,7 @@ class Fit:
     def __init__(self, solution: Solution) -> None:
         self._solution = solution
         problem, estimate = solution.problem, solution.estimate
-        self.n, self.p, self.q = problem.n, problem.p, problem.d - problem.p
+        self.n, self.p, self.q = problem.n, problem.p, problem.shown - problem.p
         self.lam, self.converged = estimate.lam, estimate.converged
         self.penalty = solution.options.penalty
         self.notes: list[str] = [*problem.notes, *solution.notes()]
@@ -59,6 +57,16 @@ class Fit:
     def names(self) -> tuple[str, ...]:
         """The columns' names: the index, then the linear part."""
         return self._solution.problem.names.columns
+
+    @property
+    def family(self) -> str:
+        """The law of the response."""
+        return str(self._solution.problem.family.name)
+
+    @property
+    def smooth(self) -> tuple[str, ...]:
+        """The linear columns that have a curve of their own."""
+        return tuple(self.names[j] for j in self._solution.problem.smooth)
 
     @property
     def rows(self) -> Ints:
@@ -79,7 +87,7 @@ class Fit:
     @property
     def beta(self) -> Floats:
         """The linear coefficients, in the user's units."""
-        return self._solution.coef[self.p :].copy()
+        return self._solution.coef[self.p : self.p + self.q].copy()
 
     @property
     def anchor(self) -> str | None:
@@ -109,45 +117,78 @@ class Fit:
 
     @property
     def sigma(self) -> float:
-        """The estimated standard deviation of the noise."""
+        """The estimated standard deviation of the noise; for a family, of Pearson's residuals."""
         return self._solution.problem.y_scale * math.sqrt(self._noise_variance)
 
     @property
+    def dispersion(self) -> float:
+        """The negative binomial's k in variance = mu + k mu^2; for other families, sigma^2."""
+        has_excess = self._solution.problem.family.has_excess
+        return self._solution.estimate.excess if has_excess else self.sigma**2
+
+    @property
+    def deviance(self) -> float:
+        """For a Gaussian response, the sum of squared residuals."""
+        squares = np.square(self.deviance_residuals)
+        return self.n * float(np.average(squares, weights=self._solution.problem.weights))
+
+    @property
     def r_squared(self) -> float:
-        """The share of y's variance that the fit explains, in sample."""
-        return 1 - self._solution.estimate.mean_square
+        """The share of y's variance, or of a constant's deviance, that is explained in sample."""
+        return 1 - self._solution.estimate.mean_square / self._quality.null_deviance
 
     @property
     def n_clusters(self) -> int | None:
-        """The number of clusters, if `cluster` was given."""
-        clusters = self._solution.problem.clusters
-        return None if clusters is None else int(clusters.max()) + 1
+        """The number of clusters, if `cluster` was given; the smaller, for two-way clusters."""
+        return min(self._solution.problem.structure.clusters, default=None)
+
+    @property
+    def structure(self) -> dict[str, tuple[int, ...]]:
+        """The numbers of "clusters", "strata", "periods" and "absorbed levels", where given."""
+        problem, given = self._solution.problem, self._solution.problem.structure
+        counts = {
+            "clusters": given.clusters,
+            "strata": (given.strata,),
+            "periods": (given.periods,),
+        }
+        if (absorbed := problem.absorbed) is not None:
+            counts["absorbed levels"] = tuple(
+                len(absorbed.labels[k]) for k in absorbed.places.argsort()
+            )
+        return {name: found for name, found in counts.items() if any(found)}
 
     @property
     def index(self) -> Floats:
         """Z alpha at each row used."""
-        return self._solution.points[0] / self._solution.index_unit + self._offsets[0]
+        return self._solution.points.at / self._solution.index_unit + self._offsets[0]
 
     @property
     def partial_residuals(self) -> Floats:
-        """y - X beta at each row used: what the link is fitted to."""
-        return self._solution.points[1] * self._solution.problem.y_scale + self._offsets[1]
+        """y, or a family's working response, less every term but the link, at each row used."""
+        points = self._solution.points
+        partial = points.partial + points.mean_effect
+        return partial * self._solution.problem.y_scale + self._offsets[1]
 
     @property
     def residuals(self) -> Floats:
-        """y minus its fitted value, at each row used."""
-        return self._solution.points[2] * self._solution.problem.y_scale
+        """y minus its fitted value, at each row used. Successes count as a share of the trials."""
+        return self._solution.problem.outcome.observed - self.fitted_values
+
+    @property
+    def deviance_residuals(self) -> Floats:
+        """The signed roots of the rows' deviances."""
+        return self._quality.deviance_residuals()
 
     @property
     def fitted_values(self) -> Floats:
         """The fitted mean of each row used."""
-        problem = self._solution.problem
-        return problem.y_mean + problem.y_scale * problem.y - self.residuals
+        return self._quality.mean.copy()
 
     @property
     def path(self) -> PenaltyPath:
         """The penalty path and its criterion, linearised at this fit."""
-        return copy.deepcopy(self._path)
+        path = copy.deepcopy(self._path)
+        return replace(path, coef=path.coef[:, : self.p + self.q])
 
     @cached_property
     def _path(self) -> PenaltyPath:
@@ -176,49 +217,12 @@ class Fit:
             Return the slope instead.
         """
         at = _finite(u)
-        solution = self._solution
-        level, slope = self._smooth((at.ravel() - self._offsets[0]) * solution.index_unit)
-        values = slope * solution.index_unit if derivative else level
-        values = values * solution.problem.y_scale + (0 if derivative else self._offsets[1])
+        solution, index = self._solution, self._standardized_index(at.ravel())
+        if derivative:
+            values = solution.slope(index) * solution.index_unit * solution.problem.y_scale
+        else:
+            values = self._predictor.link(index) * solution.problem.y_scale + self._offsets[1]
         return values.reshape(at.shape) + 0.0
-
-    def predict(self, Z: Table = None, X: Table = None) -> Floats:
-        """The fitted mean of new rows.
-
-        Parameters
-        ----------
-        Z, X : array or data frame
-            The parts that the model has. A frame's columns are matched by name, and one frame may
-            hold both parts, or a formula's variables.
-        """
-        problem, estimate = self._solution.problem, self._solution.estimate
-        support = np.flatnonzero(estimate.active)
-        columns = (problem.new_rows(Z, X)[:, support] - problem.mean[support]) / problem.scale[
-            support
-        ]
-        coef, k = estimate.coef[support], support.searchsorted(self.p)
-        level = self._smooth(columns[:, :k] @ coef[:k])[0]
-        return problem.y_mean + problem.y_scale * (level + columns[:, k:] @ coef[k:])
-
-    def predict_interval(
-        self, Z: Table = None, X: Table = None, level: float = 0.95, kind: str = "observation"
-    ) -> Band:
-        """Intervals at new rows.
-
-        Parameters
-        ----------
-        Z, X : array or data frame
-        level : float
-        kind : {"observation", "mean"}
-            Cover a new response, whose noise may change with the index, or its mean.
-        """
-        check_level(level)
-        check_choice("kind", kind, ("observation", "mean"))
-        rows = self._solution.problem.new_rows(Z, X)
-        index = rows[:, : self.p] @ self.alpha
-        self._check_range((index - self._offsets[0]) * self._solution.index_unit)
-        bands = self._bands
-        return bands.for_new_rows(rows[:, bands.support], index, level, kind == "observation")
 
     def link_band(
         self,
@@ -245,20 +249,31 @@ class Fit:
             low, high = np.quantile(self.index, [0.01, 0.99])
             u = np.linspace(low, high, 100)
         at = _finite(u).ravel()
-        self._check_range((at - self._offsets[0]) * self._solution.index_unit)
-        return self._bands.for_link(at, level, simultaneous, centered)
+        self._standardized_index(at)  # for its warning
+        return self._bands.at(at, level, simultaneous, centered)
 
-    def linearity_test(self) -> TestResult:
-        """Test that the link is a straight line, so that a linear model would do."""
-        return linearity_test(Linearization(self._working.selected), self._working.evidence)
+    def linearity_test(self, term: Term | None = None) -> TestResult:
+        """Test that the link is a straight line, so that a linear model would do.
+
+        Parameters
+        ----------
+        term : name or position, optional
+            Test this smooth column's curve instead.
+        """
+        if term is None:
+            return linearity_test(Linearization(self._working.selected), self._working.evidence)
+        problem = self._solution.problem
+        if len(found := problem.names.positions(term)) != 1 or found[0] not in problem.smooth:
+            raise ValueError(compose(f"{term!r} has no curve; name it in ", keyword("smooth")))
+        return bends_test(self._correct(problem.bends_of(found[0]), Request()))
+
+    def check(self) -> Checks:
+        """Test for a curved linear column, for a second index in Z, and for serial correlation."""
+        return self._checks
 
     def flat_link_p_value(self) -> float:
         """The p-value against a constant link, under which alpha means nothing."""
         return self._working.evidence.p_value
-
-    def marginal_effects(self) -> Estimates:
-        """The index columns' average marginal effects; see `Inference.marginal_effects`."""
-        return self.infer(terms=range(max(self.p, 1))).marginal_effects()
 
     def infer(
         self,
@@ -284,32 +299,38 @@ class Fit:
         -------
         Inference
         """
-        request = Request(method, cov, scale)
-        solution = self._solution
-        problem, options = solution.problem, solution.options
-        if cov == "constant" and problem.clusters is not None:
-            raise ValueError(
-                compose(
-                    keyword("cov", "constant"),
-                    " would ignore the clusters; use ",
-                    keyword("cov", "robust"),
-                )
-            )
+        request, problem = Request(method, cov, scale), self._solution.problem
+        if cov == "constant" and problem.dependence.labels is not None:
+            cause = " would ignore the clusters, strata or time; use "
+            raise ValueError(compose(keyword("cov", "constant"), cause, keyword("cov", "robust")))
         wanted = None if terms is None else problem.names.positions(terms)
         if wanted is not None and not len(wanted):
             raise ValueError("terms is empty; pass None for every term")
+        return Inference(self, self._solution, self._correct(wanted, request))
+
+    def _correct(self, wanted: Ints | None, request: Request) -> Coefficients:
+        solution = self._solution
+        problem, options = solution.problem, solution.options
         check_memory("inference on", problem.n, problem.d, copies=INFERENCE_COPIES)
         working = as_fitted(solution) if request.classic else self._working
-        coefficients = run_job(
+        return run_job(
             lambda control: correct(solution, working, wanted, request, control),
             problem.d * max(problem.n, 0 if wanted is not None else problem.d // 4),
             options.n_jobs,
             "Intervals" if options.progress else None,
         )
-        return Inference(self, solution, coefficients)
+
+    def _correct_with(self, columns: Ints, request: Request | None = None) -> Coefficients:
+        request = request or Request()
+        fit = self._solution.estimate if request.classic else self._working.model.estimate
+        return self._correct(
+            np.union1d(columns, np.flatnonzero(fit.active)).astype(np.intc), request
+        )
 
     def summary(self, max_rows: int | None = summaries.MAX_ROWS) -> Summary:
         """The tuning, the quality of the fit and the selected terms, to print or display.
+
+        Its notes include what `check` finds.
 
         Parameters
         ----------
@@ -320,8 +341,8 @@ class Fit:
 
     @property
     def plot(self) -> FitPlots:
-        """The plots: ``link``, ``path``, ``bandwidth`` and ``residuals``."""
-        return FitPlots(self, lambda: self._bands)
+        """The plots: ``link``, ``smooth``, ``path``, ``bandwidth`` and ``residuals``."""
+        return FitPlots(self, lambda: self._bands, lambda: self._quality)
 
     def __repr__(self) -> str:
         return summaries.fit_repr(self)
@@ -336,8 +357,24 @@ class Fit:
         return run_job(lambda control: working_model(solution, control), size, n_jobs)
 
     @cached_property
-    def _bands(self) -> Bands:
-        return Bands(self._working, self._offsets)
+    def _predictor(self) -> Predictor:
+        return Predictor.of(self._solution)
+
+    @cached_property
+    def _quality(self) -> Quality:
+        return Quality(self._solution)
+
+    @cached_property
+    def _mean_model(self) -> MeanModel:
+        return MeanModel.of(self._working)
+
+    @cached_property
+    def _bands(self) -> LinkBands:
+        return LinkBands(self._working.model.solution, self._mean_model, self._offsets)
+
+    @cached_property
+    def _checks(self) -> Checks:
+        return run_checks(self._working.model)
 
     @cached_property
     def _noise_variance(self) -> float:
@@ -348,23 +385,12 @@ class Fit:
         """The means of Z alpha and of y - X beta."""
         problem = self._solution.problem
         index = problem.mean[: self.p] @ self.alpha
-        return float(index), problem.y_mean - float(problem.mean[self.p :] @ self.beta)
+        return float(index), problem.y_mean - float(
+            problem.mean[self.p : problem.shown] @ self.beta
+        )
 
-    def _smooth(self, at: Floats) -> tuple[Floats, Floats]:
-        self._check_range(at)
-        return self._solution.smooth(at)
-
-    def _check_range(self, at: Floats) -> None:
-        index = self._solution.points[0]
-        low, high = index.min(), index.max()
-        margin = 1e-7 * (high - low)
-        count = np.count_nonzero((at < low - margin) | (at > high + margin))
-        if count and self.p:
-            warn(
-                f"{count} of {len(at)} points lie beyond the range of the fitted index; "
-                "the link is continued there as a straight line",
-                ExtrapolationWarning,
-            )
+    def _standardized_index(self, at: Floats) -> Floats:
+        return self._predictor.checked((at - self._offsets[0]) * self._solution.index_unit)
 
 
 def _finite(u: Table) -> Floats:

@@ -3,6 +3,7 @@
 import os
 import sys
 import warnings
+from argparse import Namespace
 from collections.abc import Sequence
 
 from plsim.cli.arguments import build_parser
@@ -22,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: tell("warning", str(message))
-            {"demo": run_demo, "fit": run_fit}[arguments.command](arguments)
+            {"demo": run_demo, "fit": run_fit, "predict": _predict}[arguments.command](arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         tell("error", "interrupted")
@@ -35,6 +36,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         tell("error", _explain(error))
         return FAILED
     return 0
+
+
+def _predict(arguments: Namespace) -> None:
+    from plsim.cli.predict import run_predict  # which loads pandas and pyarrow
+
+    run_predict(arguments)
 
 
 def _explain(error: Exception) -> str:

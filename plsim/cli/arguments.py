@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from plsim._core.bindings import PENALTIES
-from plsim.data.problem import MISSING
+from plsim._core.bindings import FAMILIES, PENALTIES
+from plsim.data.options import MISSING
 from plsim.fitting.options import Options
 from plsim.inference.request import COVARIANCES, METHODS, SCALES
 from plsim.report.layout import printable
@@ -14,13 +14,16 @@ from plsim.report.summaries import ADJUSTMENTS, MAX_ROWS
 from plsim.version import __version__
 
 ABOUT = """\
-Fit y = eta(Z alpha) + X beta + noise, with eta unknown and perhaps more columns
+Fit g(E y) = eta(Z alpha) + X beta, with eta unknown and perhaps more columns
 than rows, and give every coefficient a confidence interval."""
 EXAMPLES = """\
 examples:
   plsim demo
   plsim fit data.csv --response y --index z1,z2 --output table.csv
+  plsim fit data.csv --response y --index z1,z2 --save model.json
+  plsim predict model.json new.csv --output predictions.csv
   plsim fit --help"""
+FILES = "text, maybe gzipped, or .parquet, .feather, .dta, .xpt or .xlsx; - for stdin"
 FIT_EXAMPLES = """\
 COLUMNS is a comma-separated list of names or quoted patterns, such as
 'age,probe_2*'. Each such option may be repeated.
@@ -57,18 +60,42 @@ def build_parser() -> Parser:
         description=ABOUT,
         epilog=FIT_EXAMPLES,
     )
-    fit.add_argument(
-        "file",
-        type=Path,
-        metavar="FILE",
-        help="text, maybe gzipped, or .parquet, .feather, .dta, .xpt or .xlsx; - for stdin",
-    )
+    fit.add_argument("file", type=Path, metavar="FILE", help=FILES)
     _add_columns(fit.add_argument_group("columns").add_argument)
     _add_output(fit.add_argument_group("output").add_argument)
     _add_inference(fit.add_argument_group("intervals").add_argument)
     _add_fitting(fit.add_argument_group("fitting").add_argument)
     _add_reading(fit.add_argument_group("reading the file").add_argument)
+    about = "predict each row of a file from a saved model"
+    predict = commands.add_parser("predict", help=about, description=about)
+    _add_prediction(predict.add_argument)
+    _add_reading(predict.add_argument_group("reading the file").add_argument)
     return parser
+
+
+def _add_prediction(add: Callable[..., object]) -> None:
+    add("model", type=Path, metavar="MODEL", help="what --save or Fit.save wrote")
+    add("file", type=Path, metavar="FILE", help=FILES)
+    add(
+        "--output", "-o", type=Path, default=Path("-"), metavar="FILE", help="CSV (default: stdout)"
+    )
+    kinds = "add the limits low and high, for a new observation (the default) or for its mean"
+    add(
+        "--interval",
+        "--intervals",
+        nargs="?",
+        const="observation",
+        choices=["observation", "mean"],
+        help=kinds,
+    )
+    add("--level", type=float, default=0.95, help="of the intervals (default: 0.95)")
+    _choice(add, "--scale", ("response", "predictor"), "the mean, or its log or log odds")
+    add(
+        "--keep", action="append", metavar="COLUMNS", help="copy these to the output, such as an id"
+    )
+    add("--offset", metavar="NAME", help="(default: the column that the fit named)")
+    add("--trials", metavar="NAME", help="likewise, for --interval")
+    add("--absorb", action="append", metavar="COLUMNS", help="likewise")
 
 
 def _add_columns(add: Callable[..., object]) -> None:
@@ -79,10 +106,17 @@ def _add_columns(add: Callable[..., object]) -> None:
         "--exclude": "keep these out of patterns and of the default X",
         "--categorical": "dummy-code these, though they look like numbers",
         "--unpenalized": "always keep these in the model",
+        "--smooth": "linear columns that get a curve of their own",
+        "--absorb": "labels of fixed effects",
+        "--cluster": "labels of groups whose rows may be dependent; one or two columns",
     }.items():
         add(option, action="append", metavar="COLUMNS", help=meaning)
     add("--weights", metavar="NAME", help="sampling weights")
-    add("--cluster", metavar="NAME", help="labels of groups whose rows may be dependent")
+    add("--strata", metavar="NAME", help="the strata of a survey")
+    add("--time", metavar="NAME", help="numbers or ISO dates, if near rows may be dependent")
+    add("--offset", metavar="NAME", help="a known term, such as the log of the time at risk")
+    add("--trials", metavar="NAME", help="their number, if a binomial y counts successes")
+    _choice(add, "--family", list(FAMILIES), "the law of y")
     _choice(add, "--missing", MISSING, "what to do with incomplete rows")
 
 
@@ -90,6 +124,8 @@ def _add_output(add: Callable[..., object]) -> None:
     add("--output", "-o", type=Path, metavar="FILE", help="write every term's row; - for stdout")
     add("--format", choices=["csv", "json"], help="of --output (default: by its suffix)")
     add("--plot", type=Path, metavar="FILE", help="draw the main plots, as .png, .svg or .pdf")
+    add("--save", type=Path, metavar="FILE", help="write the model as JSON, for plsim predict")
+    add("--exponentiate", action="store_true", help="odds or rate ratios for beta in --output")
     rows = f"the most terms in the summary; 0 for all (default: {MAX_ROWS})"
     add("--max-rows", type=_count, default=MAX_ROWS, metavar="N", help=rows)
     add("--quiet", "-q", action="store_true", help="print no summary and no progress bar")

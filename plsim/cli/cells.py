@@ -28,6 +28,7 @@ class FileFormat(NamedTuple):
     encoding: str = "utf-8"
     skip_rows: int = 0
     na: Sequence[str] = ()  # the marks of missing values
+    is_scored: bool = False  # each row gets a prediction, so an empty one counts; one column may do
 
 
 def cleaned(column: Any, marks: Sequence[str]) -> Any:

@@ -5,13 +5,13 @@ from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from plsim.data.options import ROW_KEYWORDS
 from plsim.support.messages import listing, unknown
 
 
 class Roles(NamedTuple):
     response: str
-    weights: str | None
-    cluster: str | None
+    keywords: dict[str, list[str]]  # the columns of `weights`, `cluster` and the like
     index_columns: list[str]
     linear_columns: list[str]
     categorical: list[str]
@@ -57,25 +57,37 @@ def _match(option: str, pattern: str, names: Sequence[str]) -> list[str]:
     raise ValueError(f"{option}: {pattern!r} matches none of {listing(names)}")
 
 
+def keyword_columns(arguments: Namespace, names: Sequence[str]) -> dict[str, list[str]]:
+    found = {}
+    for keyword in ROW_KEYWORDS:
+        if isinstance(given := getattr(arguments, keyword, None), str):
+            found[keyword] = [find(f"--{keyword}", given, names)]
+        elif columns := expand(f"--{keyword}", given, names):
+            found[keyword] = columns
+    return found
+
+
 def assign_roles(arguments: Namespace, names: Sequence[str]) -> Roles:
     response = find("--response", arguments.response, names)
-    weights, cluster = (
-        None if name is None else find(option, name, names)
-        for option, name in (("--weights", arguments.weights), ("--cluster", arguments.cluster))
-    )
-    skip = {response, *filter(None, (weights, cluster))}
+    keywords = keyword_columns(arguments, names)
+    skip = {response}.union(*keywords.values())
     skip.update(expand("--exclude", arguments.exclude, names))
     # A column that --linear names outright is not for the index's patterns.
     spelled = expand("--linear", _outright(arguments.linear or (), names), names)
     index = expand("--index", arguments.index, names, skip.union(spelled))
     skip.update(index)
+    # A smooth column is linear, even if it is the time too.
+    smooth = [
+        name for name in expand("--smooth", arguments.smooth, names, skip) if name not in index
+    ]
     if arguments.linear is None:
         linear = [name for name in names if name not in skip]
     else:
         linear = expand("--linear", arguments.linear, names, skip)
+    linear += [name for name in smooth if name not in linear]
     categorical = set(expand("--categorical", arguments.categorical, names))
     coded = [name for name in index + linear if name in categorical]
-    return Roles(response, weights, cluster, index, linear, coded)
+    return Roles(response, keywords, index, linear, coded)
 
 
 def _outright(requests: Sequence[str], names: Sequence[str]) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plsim.cli.cells import MISSING_MARKS, FileFormat, to_frame
-from plsim.cli.columns import assign_roles
+from plsim.cli.columns import assign_roles, expand
 from plsim.cli.files import read_file
 from plsim.data.checks.rows import check_row_count
 from plsim.data.tables.frames import repeated
@@ -15,24 +15,31 @@ from plsim.support.messages import listing
 
 #: What pandas and readr call an unnamed first column, when a file is read and saved again.
 ROW_NAMES = {"Unnamed: 0", "...1"}
+#: The keywords whose columns are read as they were typed.
+LABELS = ("cluster", "strata", "absorb")
 
 
 class Dataset(NamedTuple):
     tables: dict[str, Any]  # by the keywords of `fit`
     columns: list[str]  # of the index and the linear part
+    keywords: dict[str, list[str]]  # the columns that `offset` and the like name
     notes: list[str]
 
 
-def read_dataset(arguments: Namespace) -> Dataset:
-    form = FileFormat(*(getattr(arguments, field) for field in FileFormat._fields))
+def file_format(arguments: Namespace) -> FileFormat:
+    form = FileFormat(*(getattr(arguments, field) for field in FileFormat._fields[:-1]))
     if form.thousands and form.thousands == form.decimal:
         raise ValueError(f"--decimal and --thousands are both {form.decimal!r}; they must differ")
-    cells, form, notes = read_file(arguments.file, arguments.response, form)
+    return form
+
+
+def read_dataset(arguments: Namespace) -> Dataset:
+    cells, form, notes = read_file(arguments.file, arguments.response, file_format(arguments))
     roles = assign_roles(arguments, list(cells))
     columns = roles.index_columns + roles.linear_columns
     groups = {
         "y": [roles.response],
-        "weights": [roles.weights] if roles.weights else [],
+        **{key: names for key, names in roles.keywords.items() if key not in LABELS},
         "Z": roles.index_columns,
         "X": roles.linear_columns,
     }
@@ -41,15 +48,20 @@ def read_dataset(arguments: Namespace) -> Dataset:
     check_row_count(len(frame))
     tables = {keyword: frame[names] for keyword, names in groups.items() if names}
     notes += _label_notes(frame, form)
-    if roles.cluster:
-        tables["cluster"] = to_frame({roles.cluster: cells[roles.cluster]}, [roles.cluster], form)
-        notes += _label_notes(tables["cluster"], form)
-    if arguments.linear is None and "X" in tables and (counters := _row_counters(tables["X"])):
+    for key in (key for key in LABELS if key in roles.keywords):
+        names = roles.keywords[key]
+        tables[key] = to_frame({name: cells[name] for name in names}, names, form)
+        notes += _label_notes(tables[key], form)
+    counters = _row_counters(tables["X"]) if arguments.linear is None and "X" in tables else []
+    smooth = expand("--smooth", arguments.smooth, columns)
+    if counters := [name for name in counters if name not in smooth]:
         raise ValueError(
             f"the column {listing(counters)} only numbers the rows; leave it out with --exclude "
             f"{counters[0]!r}, or keep it as a trend with --linear '*'"
         )
-    return Dataset(tables, columns, list(dict.fromkeys(notes)))
+    return Dataset(
+        tables | {"smooth": smooth or None}, columns, roles.keywords, list(dict.fromkeys(notes))
+    )
 
 
 def _label_notes(frame: Any, form: FileFormat) -> list[str]:

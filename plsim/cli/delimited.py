@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, product
 from statistics import mode
 from typing import Any
 
@@ -30,6 +30,8 @@ def read_delimited(text: str, response: str, form: FileFormat) -> tuple[Any, str
     named = max(j for j, name in enumerate(header, 1) if name)
     width = max(named, mode(map(len, rows or [header])))
     body = text.replace("".join(head[:end]), "\n" * end, 1)  # whose lines keep their numbers
+    if width == 1:  # then an empty line is a row
+        body = body[:end] + re.sub(r"(?m)^ *\n", '""\n', body[end:])
     table = _parse(body, sep, width, ["", *form.na])
     if width == named + 1 and any(row[-1].strip() for row in rows) and _names_rows(table[0]):
         header = ["", *header]  # as R's write.table saves them
@@ -40,17 +42,17 @@ def _find_header(lines: list[str], response: str, form: FileFormat) -> tuple[lis
     """The first row that names the response and more: its names, separator and last line."""
     csv.field_size_limit(2**31 - 1)  # a stray quote is reported later, with its line
     widest: list[str] = []
-    for start in range(form.skip_rows, len(lines)):
+    for least, start in product((1, 0)[: 1 + form.is_scored], range(form.skip_rows, len(lines))):
         for sep in sorted(form.sep or SEPARATORS, key=lines[start].count, reverse=True):
             rows = csv.reader(lines[start:], delimiter=sep, skipinitialspace=True)
             names = [name.strip() for name in next(rows)]
             filled = [name for name in names if name]
-            if len(filled) > 1 and response.casefold() in map(str.casefold, filled):
+            if len(filled) > least and response.casefold() in map(str.casefold, filled):
                 return names, sep, start + rows.line_num
             widest = max(widest, filled, key=len)
     if not widest:
         raise ValueError("the file is empty" + " below the skipped rows" * (form.skip_rows > 0))
-    error = unknown("--response column", response, widest)
+    error = unknown("column" if form.is_scored else "--response column", response, widest)
     raise ValueError(f"{error} ({HINT}; of a workbook, only the first sheet is read)")
 
 

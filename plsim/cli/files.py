@@ -27,7 +27,7 @@ class DataFile(NamedTuple):
 
 
 def read_file(path: Path, response: str, form: FileFormat) -> DataFile:
-    """Read a table whose header names the response; the path "-" is standard input."""
+    """Read a table whose header names this column; the path "-" is standard input."""
     try:
         content = _load(path, form.encoding)
     except UnicodeError as error:
@@ -79,7 +79,9 @@ def _with_categories(table: Any) -> Any:
 
 def _named_columns(table: Any, form: FileFormat) -> DataFile:
     """Without empty rows, row names or empty columns that have no name."""
-    if all(cleaned(column, form.na).null_count for column in table.itercolumns()):
+    if not form.is_scored and all(
+        cleaned(column, form.na).null_count for column in table.itercolumns()
+    ):
         filled = [cleaned(column, form.na).is_valid() for column in table.columns]
         table = table.filter(np.any(filled, axis=0))
     if not len(table):

@@ -3,13 +3,17 @@
 import io
 import sys
 from argparse import Namespace
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
+from plsim.api.estimates import as_ratios
 from plsim.api.fitting import fit
 from plsim.api.inference import Inference
+from plsim.api.model import Fit
 from plsim.cli.columns import expand, find
 from plsim.cli.output import STANDARD_STREAM, check_targets, tell, write_all
+from plsim.data.tables.coding import TableCoding
 from plsim.report.export import as_csv, as_json
 from plsim.report.overview import overview
 from plsim.support import extras
@@ -21,7 +25,7 @@ PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
 def run_fit(arguments: Namespace) -> None:
     _check(arguments)
-    result = _analyse(arguments)
+    result, keywords = _analyse(arguments)
     adjust, contents = arguments.adjust or "holm", {}
     if arguments.plot:
         picture = io.BytesIO()
@@ -30,6 +34,8 @@ def run_fit(arguments: Namespace) -> None:
         contents[arguments.plot] = picture.getvalue()
     if arguments.output:
         contents[arguments.output] = _table(result, arguments).encode()
+    if arguments.save:
+        contents[arguments.save] = _saved(result.fit, keywords).encode()
     write_all(contents)
     if arguments.quiet or arguments.output == STANDARD_STREAM:
         for note in result.notes:
@@ -41,7 +47,10 @@ def run_fit(arguments: Namespace) -> None:
 
 def _check(arguments: Namespace) -> None:
     check_level(arguments.level)
-    check_targets(arguments.file, {"--output": arguments.output, "--plot": arguments.plot})
+    targets = {"--output": arguments.output, "--plot": arguments.plot, "--save": arguments.save}
+    check_targets({"the input": arguments.file}, targets)
+    if arguments.save == STANDARD_STREAM:
+        raise ValueError("--save needs the name of a file")
     if arguments.format:
         arguments.output = arguments.output or STANDARD_STREAM
     elif arguments.output:
@@ -57,10 +66,10 @@ def _format_of(path: Path) -> str:
     return TABLE_FORMATS[path.suffix.lower()]
 
 
-def _analyse(arguments: Namespace) -> Inference:
+def _analyse(arguments: Namespace) -> tuple[Inference, dict[str, list[str]]]:
     from plsim.cli.dataset import read_dataset  # which loads pandas and pyarrow
 
-    data, columns, notes = read_dataset(arguments)
+    data, columns, keywords, notes = read_dataset(arguments)
     unpenalized = expand("--unpenalized", arguments.unpenalized, columns)
     expand("--terms", [t for t in arguments.terms or () if "[" not in t], columns)  # fail early
     anchor = arguments.anchor
@@ -68,6 +77,7 @@ def _analyse(arguments: Namespace) -> Inference:
         anchor = find("--anchor", anchor, columns)
     model = fit(
         **data,
+        family=arguments.family,
         penalty=arguments.penalty,
         lam=arguments.lam,
         bandwidth=arguments.bandwidth,
@@ -82,8 +92,18 @@ def _analyse(arguments: Namespace) -> Inference:
     )
     terms = expand("--terms", arguments.terms, list(dict.fromkeys([*columns, *model.names])))
     result = model.infer(terms or None, arguments.method, arguments.cov, arguments.scale)
-    result.notes[:] = map(for_command_line, notes + result.notes)
-    return result
+    result.notes[:] = map(for_command_line, notes + result.notes + model.check().notes)
+    return result, keywords
+
+
+def _saved(model: Fit, keywords: dict[str, list[str]]) -> str:
+    """With the names of the offset's and the effects' columns, which `plsim predict` looks for."""
+    from plsim.storage.document import to_json
+
+    predictor = model._predictor
+    assert isinstance(predictor.coding, TableCoding)
+    coding = predictor.coding._replace(keywords={k: tuple(v) for k, v in keywords.items()})
+    return to_json(replace(predictor, coding=coding), model._mean_model)
 
 
 def _table(result: Inference, arguments: Namespace) -> str:
@@ -91,8 +111,11 @@ def _table(result: Inference, arguments: Namespace) -> str:
     columns = result.to_dict(level)
     if simultaneous:
         columns["ci_low"], columns["ci_high"] = result.conf_int(level, simultaneous=True).T
+    if arguments.exponentiate:
+        columns = as_ratios(columns, result.part == "linear")
     if adjust:
         columns["adjusted_p_value"] = result.adjusted_p_value(adjust)
     if arguments.format == "json":
-        return as_json(result, columns, level=level, simultaneous=simultaneous, adjust=adjust)
+        settings = {"level": level, "simultaneous": simultaneous, "adjust": adjust}
+        return as_json(result, columns, **settings, exponentiate=arguments.exponentiate)
     return as_csv(columns)

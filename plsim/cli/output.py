@@ -1,14 +1,12 @@
-"""Messages, and files that are written whole or not at all."""
+"""Messages, and the files that a command writes."""
 
 import os
-import shutil
 import sys
-import tempfile
 from collections.abc import Mapping
-from contextlib import ExitStack
 from pathlib import Path
 
 from plsim.report.layout import printable
+from plsim.support.files import is_stream, write_whole
 
 STANDARD_STREAM = Path("-")
 
@@ -18,11 +16,11 @@ def tell(kind: str, message: str) -> None:
     print(f"plsim: {kind}: {printable(message)}", file=sys.stderr)
 
 
-def check_targets(source: Path, targets: Mapping[str, Path | None]) -> None:
+def check_targets(sources: Mapping[str, Path], targets: Mapping[str, Path | None]) -> None:
     """Refuse, before any work, what could not be written or would destroy another file."""
-    claimed = {"the input": Path("/dev/stdin") if source == STANDARD_STREAM else source}
+    claimed = {k: Path("/dev/stdin") if v == STANDARD_STREAM else v for k, v in sources.items()}
     for option, path in targets.items():
-        if path is None or path == STANDARD_STREAM or _is_stream(path):
+        if path is None or path == STANDARD_STREAM or is_stream(path):
             continue
         for owner, other in claimed.items():
             if _same_file(path, other):
@@ -38,27 +36,9 @@ def check_targets(source: Path, targets: Mapping[str, Path | None]) -> None:
 
 
 def write_all(contents: Mapping[Path, bytes]) -> None:
-    """Write each file beside its target, and rename them only once all are complete."""
-    with ExitStack() as cleanup:
-        drafts = {}
-        for path, content in contents.items():
-            if path == STANDARD_STREAM:
-                sys.stdout.buffer.write(content)
-            elif _is_stream(path):
-                path.write_bytes(content)
-            else:
-                target = path.resolve()
-                folder = tempfile.TemporaryDirectory(prefix=".plsim-", dir=target.parent)
-                drafts[target] = draft = Path(cleanup.enter_context(folder), target.name)
-                draft.write_bytes(content)
-                if target.exists():
-                    shutil.copymode(target, draft)
-        for target, draft in drafts.items():
-            draft.replace(target)
-
-
-def _is_stream(path: Path) -> bool:
-    return path.is_fifo() or path.is_char_device()
+    write_whole({path: content for path, content in contents.items() if path != STANDARD_STREAM})
+    if STANDARD_STREAM in contents:
+        sys.stdout.buffer.write(contents[STANDARD_STREAM])
 
 
 def _same_file(one: Path, other: Path) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +23,8 @@ class Estimate:
     grid_step: int
     bandwidth: float
     mean_square: float
-    refitted_square: float
+    misfit: float  # -2 / n times the log-likelihood; for a Gaussian y, the log of the mean square
+    refitted_misfit: float
     link_df: float
     model_df: float
     score: float
@@ -30,6 +32,9 @@ class Estimate:
     rounds: int
     converged: bool
     saturated: bool
+    excess: float
+    adjusted: bool
+    state: Floats
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,17 @@ class PenaltyPath:
         """The largest level with the lowest score."""
         lowest = self.criterion.min()
         return float(self.lams[np.argmax(self.criterion <= lowest + 1e-9 * abs(lowest))])
+
+
+class Points(NamedTuple):
+    """What the link is fitted to, standardised and in the order of the rows; and the result."""
+
+    at: Floats  # the index
+    partial: Floats  # the working response, less every term but the link
+    weights: Floats | None
+    effects: Floats  # of the absorbed levels
+    mean_effect: float  # their average over the rows, which the link leaves out
+    table: tuple[Floats, Floats]
 
 
 @dataclass(frozen=True)
@@ -114,7 +130,7 @@ class Solution:
 
     @property
     def coef(self) -> Floats:
-        """alpha, then beta, in the user's units."""
+        """alpha, then beta and any bends, in the user's units."""
         return self._original[0]
 
     @property
@@ -123,15 +139,18 @@ class Solution:
         return self._original[1] or 1.0
 
     @cached_property
-    def points(self) -> tuple[Floats, Floats, Floats]:
-        """The standardised index, y - X beta and residual, in the order of the rows."""
-        profile, values = self.profile(), np.empty((3, self.problem.n))
-        values[:, profile.order()] = profile.index(), profile.partial_residual(), profile.residual()
-        return values[0], values[1], values[2]
+    def points(self) -> Points:
+        profile, problem = self.profile(), self.problem
+        values, order, weights = np.empty((3, problem.n)), profile.order(), profile.weights()
+        values[0, order], values[1, order] = profile.index(), profile.partial_residual()
+        values[2, order] = 1 if weights is None else weights
+        effects = profile.state()[: 0 if problem.absorbed is None else problem.absorbed.levels]
+        mean, weights = 0.0, None if weights is None else values[2]
+        if problem.absorbed is not None:
+            mean = np.average(effects[problem.absorbed.codes].sum(axis=1), weights=problem.weights)
+        return Points(values[0], values[1], weights, effects, float(mean), profile.table())
 
-    def smooth(self, at: Floats) -> tuple[Floats, Floats]:
-        """The standardised link's level and slope, at standardised indices."""
-        index, partial, _ = self.points
-        return bindings.local_linear(
-            index, partial, self.problem.weights, self.estimate.bandwidth, at, True
-        )
+    def slope(self, at: Floats) -> Floats:
+        """The standardised link's, at standardised indices."""
+        index, partial, weights, *_ = self.points
+        return bindings.local_linear(index, partial, weights, self.estimate.bandwidth, at, True)[1]

@@ -99,7 +99,7 @@ def _in_user_units(
     else:
         testable[:count] = False
     statistic = debiased.estimate * testable / np.maximum(tested, 1e-150)
-    places = np.arange(len(nodes)) if wanted is None else nodes.searchsorted(wanted)
+    places = np.arange(problem.shown) if wanted is None else nodes.searchsorted(wanted)
     if not testable.all():
         sparse = solution.estimate.coef if standardized else solution.coef
         estimate[~testable], std_error[~testable] = sparse[nodes[~testable]], np.inf

@@ -1,14 +1,16 @@
 """A fit as inference sees it: the linear model r = W (theta - fitted) + (I - S) eps.
 
-Nothing beyond this object needs to know how the link was smoothed or how the columns are stored.
+Nothing beyond this object needs to know the family, how the link was smoothed, or how the columns
+are stored. For a family that is not linear, eps is on the scale of Pearson's residuals.
 """
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from plsim.data.dependence import Hat, Smoothed
+from plsim.data.dependence import Dependence, Hat, Smoothed
 from plsim.fitting.solution import Solution
 from plsim.inference.index import slope
 from plsim.inference.variance import Noise
@@ -31,14 +33,29 @@ class Linearization:
         self._profile = solution.profile()
         self.order: Ints = self._profile.order()
         self.residual: Floats = self._profile.residual()
-        self.is_weighted = (weights := self.problem.weights) is not None
-        self.weights = np.ones(self.problem.n) if weights is None else weights[self.order]
+        self.is_weighted = (weights := self._profile.weights()) is not None
+        #: `shares` are the sampling weights, and `weights` those times the family's.
+        self.weights = np.ones(self.problem.n) if weights is None else weights
         self.root_weights = np.sqrt(self.weights) if self.is_weighted else self.weights
-        self.dependence = self.problem.dependence.reordered(self.order)
+        self.shares, self.root_shares = self.weights, self.root_weights
+        if not self.problem.family.is_linear:
+            given = self.problem.weights
+            self.shares = np.ones(self.problem.n) if given is None else given[self.order]
+            self.root_shares = np.sqrt(self.shares)
         self.levels = None if levels is None else levels[self.order]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Linearization, self._arguments
+
+    @cached_property
+    def dependence(self) -> Dependence:
+        given = self.problem.dependence
+        return given if given.labels is None else given.reordered(self.order).adapted(self.residual)
+
+    @cached_property
+    def predictor(self) -> Floats:
+        """g(E y), of a family that is not linear."""
+        return self._profile.state()[-2 * self.problem.n :][self.order]
 
     @cached_property
     def free_columns(self) -> Ints:
@@ -80,7 +97,7 @@ class Linearization:
         """cov(Z, u) / var(u): how far a change in each fitted entry stretches the index."""
         fitted = self.estimate.active[: self.problem.p].nonzero()[0]
         weighted = np.empty(self.problem.n)
-        weighted[self.order] = self.weights * self.index
+        weighted[self.order] = self.shares * self.index
         covariances = (weighted @ self.problem.data[:, : self.problem.p])[fitted]
         return covariances / (covariances @ self.estimate.coef[fitted] + 1e-300)
 
@@ -92,12 +109,31 @@ class Linearization:
     @cached_property
     def residual_df(self) -> float:
         """n - (2 tr S - tr S'S) - the number of free coefficients, with weighted traces."""
-        link = (2 * self.smoother_leverage - self._profile.squared_row_norms()) @ self.weights
-        return max(float(self.problem.n - link) - self.estimate.free_size, 1.0)
+        link = (2 * self.smoother_leverage - self._profile.squared_row_norms()) @ self.shares
+        return max(float(self.problem.free_rows - link) - self.estimate.free_size, 1.0)
 
     @cached_property
     def noise_variance(self) -> float:
-        return max(float(self.weights * self.residual @ self.residual), 1e-28) / self.residual_df
+        return self.dispersion(
+            float(self.weights * self.residual @ self.residual), self.residual_df
+        )
+
+    def dispersion(self, squares: float, df: float) -> float:
+        """Pearson's estimate, within the range that the family allows."""
+        least, most = self._profile.dispersion_bounds()
+        return float(min(max(max(squares, 1e-28) / df, least), most))
+
+    @cached_property
+    def absorbed_leverage(self) -> Floats | float:
+        if (absorbed := self.problem.absorbed) is None:
+            return 0
+        return replace(absorbed, codes=absorbed.codes[self.order]).leverage(
+            self.weights, self.dependence
+        )
+
+    def absorb(self, matrix: Floats, under_link: bool) -> None:
+        """In place, take out any fixed effects: beside the link, if that has been taken out."""
+        self._profile.absorb(matrix, under_link)
 
     def columns(self, positions: Ints) -> Floats:
         """Some of the standardised columns."""
@@ -126,6 +162,8 @@ class Linearization:
         if self.is_weighted:
             vectors *= self.root_weights[:, None]
         self._profile.residualize_transposed(vectors)
+        if not self.problem.family.is_linear:
+            vectors *= (self.root_shares / self.root_weights)[:, None]
 
     def noise(self, hat: Hat, robust: bool) -> Noise:
         """What the residuals say about eps, given the projection on the fitted columns."""
@@ -133,7 +171,8 @@ class Linearization:
         smoothed = Smoothed(
             self.smoother_leverage, lambda: roots * self._profile.held_out_residual()
         )
-        inflated = self.dependence.inflate(roots * self.residual, hat, smoothed) / roots
+        hat = hat._replace(absorbed=self.absorbed_leverage)
+        inflated = self.dependence.inflate(roots * self.residual, hat, smoothed) / self.root_shares
         return Noise(
             inflated, self.noise_variance, self.residual_df, robust, self.dependence, self.levels
         )

@@ -112,4 +112,5 @@ def _with_controls(working: WorkingModel, scores: Floats) -> Floats:
         return scores
     model = working.model
     controls = model.residualize(working.proxies.controls[model.order])
+    model.absorb(controls, under_link=True)
     return np.hstack([scores, controls * model.root_weights[:, None]])

@@ -32,6 +32,11 @@ def model_notes(
             f"The link is faint, and {listing(names)} could stand in for it; so the linear terms "
             "are also adjusted for what the index columns predict of them."
         )
+    if fit.adjusted:
+        notes.append(
+            "Events are few for the columns, or a column separates them, so the estimates have "
+            "Firth's correction."
+        )
     if debiased.density > DENSE_Z or working.is_saturated:
         notes.append(DENSE)
     return notes
@@ -41,7 +46,9 @@ def convergence_notes(debiased: Debiased, places: Ints) -> list[str]:
     if debiased.converged[places].all():
         return []
     names = debiased.model.problem.names.columns
-    unsettled = [names[j] for j in debiased.nodes[places[~debiased.converged[places]]]]
+    unsettled = [
+        names[j] for j in debiased.nodes[places[~debiased.converged[places]]] if j < len(names)
+    ]
     return [
         f"The nodewise regressions of {listing(unsettled)} did not converge, so their intervals "
         "may keep some bias; look for columns that nearly repeat them."
@@ -53,8 +60,10 @@ def untestable_notes(debiased: Debiased, places: Ints, fixed: bool) -> list[str]
     if fixed:
         notes.append("The index has one column, so alpha is 1 by definition and has no test.")
     lost = debiased.nodes[places[~debiased.estimable[places]]]
+    lost = lost[lost < problem.shown]
+    constant = "Constant" if problem.absorbed is None else "Constant beside the absorbed effects"
     for columns, reason in [
-        (lost[problem.scale[lost] == 0], "Constant, so not estimable"),
+        (lost[problem.scale[lost] == 0], f"{constant}, so not estimable"),
         (
             lost[problem.scale[lost] > 0],
             "Not estimable apart from other columns or the link, though jointly adjusted for",

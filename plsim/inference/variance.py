@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,18 +30,21 @@ class Noise:
         """
         return min(self.df, float(self.dependence.max_df))
 
-    def influence(self, rows: Floats, block: slice = slice(None)) -> Floats:
-        """A matrix F whose rows are independent, and for which F'F is the covariance."""
+    def influence(self, rows: Floats) -> Floats:
+        """A matrix F whose rows are independent, and whose columns correlate as the errors do."""
         if not self.robust:
             return rows * np.sqrt(self.variance)
-        return self.dependence.pool(rows * self.residual[block, None])
+        return self.dependence.pool(rows * self.residual[:, None])
 
     def covariance(self, rows: Floats, columns: Ints) -> Floats:
-        """The sandwich F'F of some columns, a block of rows at a time."""
+        """The sandwich of some columns, a block of rows at a time."""
         total = np.zeros((len(columns), len(columns)))
         for block in self.dependence.row_blocks(min(len(columns), 512)):
-            influence = self.influence(rows[block, columns], block)
-            total += influence.T @ influence
+            part = rows[block, columns]
+            if self.robust:
+                total += self.dependence.covariance(part * self.residual[block, None])
+            else:
+                total += self.variance * (part.T @ part)
         return total
 
     def variances(self, rows: Floats) -> tuple[Floats, Floats]:
@@ -65,8 +69,34 @@ class Noise:
     def joint_df(self, rows: Floats, whitener: Floats) -> float:
         """The Wishart degrees of freedom of the robust covariance of rows @ whitener."""
         basis = np.linalg.qr(rows @ whitener)[0]
-        rank, shares = basis.shape[1], self.dependence.pool(np.square(basis).sum(axis=1))
+        rank, shares = basis.shape[1], self.dependence.unit_sums(np.square(basis).sum(axis=1))
         return min(rank * (rank + 1) / (2 * float(np.square(shares).sum())), self.df + rank - 1)
+
+
+class Covariance(NamedTuple):
+    """Of some estimates, without their rows: it serves for any number of linear combinations."""
+
+    robust: Floats
+    modelled: Floats
+    df: Floats  # of each estimate
+
+    @classmethod
+    def of(cls, rows: Floats, noise: Noise) -> "Covariance":
+        robust = noise.covariance(rows, np.arange(rows.shape[1]))
+        scaled = rows if noise.levels is None else rows * np.sqrt(noise.levels)[:, None]
+        modelled = noise.variance * (scaled.T @ scaled)
+        return cls((robust + robust.T) / 2, modelled, noise.variances(rows)[1])
+
+    def variances(self, gradient: Floats) -> tuple[Floats, Floats]:
+        """For each row of weights, a variance and its degrees of freedom.
+
+        It is the larger of the sandwich and the modelled variance: few rows carry each point, and
+        under skewed noise their residuals are small just when the estimate is off. The degrees of
+        freedom are the harmonic mean of the estimates', by their shares of the variance.
+        """
+        robust, modelled = (np.einsum("ij,ij->i", gradient @ v, gradient) for v in self[:2])
+        shares = np.square(gradient) * self.modelled.diagonal() + 1e-300
+        return np.maximum(robust, modelled), shares.sum(axis=1) / (shares @ (1 / self.df))
 
 
 def covariance_root(covariance: Floats) -> tuple[Floats, Floats]:

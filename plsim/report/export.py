@@ -15,7 +15,7 @@ from plsim.report.results import Inference
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 FIT_FIELDS = (
     "n", "p", "q", "n_clusters", "penalty", "lam", "tuning", "bandwidth", "sigma", "r_squared",
-    "converged", "anchor",
+    "converged", "anchor", "family", "deviance", "dispersion",
 )  # fmt: skip
 
 

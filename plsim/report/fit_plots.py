@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import ndtri
 
-from plsim.inference.link.bands import Bands
+from plsim.fitting.quality import Quality
+from plsim.inference.link.bands import LinkBands
+from plsim.report import effect_plots
 from plsim.report.axes import (
     BLUE,
     GREY,
@@ -21,7 +23,9 @@ from plsim.report.axes import (
 )
 from plsim.report.layout import number, percent
 from plsim.report.results import Fit
+from plsim.report.summaries import SCALES
 from plsim.support.messages import check_choice, check_level
+from plsim.support.types import Term
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,8 +42,10 @@ class FitPlots:
     Each draws on the matplotlib axes `ax`, or on a new figure, and returns the axes.
     """
 
-    def __init__(self, fit: Fit, bands: Callable[[], Bands]) -> None:
-        self._fit, self._bands = fit, bands
+    def __init__(
+        self, fit: Fit, bands: Callable[[], LinkBands], quality: Callable[[], Quality]
+    ) -> None:
+        self._fit, self._bands, self._quality = fit, bands, quality
 
     def link(
         self, ax: Axes | None = None, *, level: float = 0.95, simultaneous: bool = False
@@ -57,20 +63,36 @@ class FitPlots:
         """
         fit = self._require_index("link")
         check_level(level)
-        index, partial_residuals = self._bands().link_points()
+        index, partial_residuals = self._bands().points()
         low, high = np.quantile(index, [0.01, 0.99])
         inner = np.linspace(low, high, 100)
-        band = self._bands().for_link(inner, level, simultaneous, centered=True)
+        band = self._bands().at(inner, level, simultaneous, centered=True)
         kind = f"{percent(level)} {'simultaneous' if simultaneous else 'pointwise'} band"
         ax = ensure(ax)
-        scatter(ax, index, partial_residuals, "partial residuals")
+        if fit.family in SCALES:  # single working responses would swamp the curve
+            scatter(ax, *self._bands().binned(), "means of partial residuals")
+        else:
+            scatter(ax, index, partial_residuals, "partial residuals")
         ax.plot(band.index, band.estimate, color=BLUE, label="fitted link")
         ax.fill_between(
             band.index, band.low, band.high, color=BLUE, alpha=0.25, linewidth=0, label=kind
         )
-        ax.set(xlabel=INDEX_LABEL, ylabel=r"$y - X\beta$" if fit.q else "$y$", title="Link")
+        ylabel = SCALES.get(fit.family, "$y$") + r" $- X\beta$" * bool(fit.q)
+        ax.set(xlabel=INDEX_LABEL, ylabel=ylabel, title="Link")
         ax.legend(fontsize="small", loc="best")
         return ax
+
+    def smooth(self, term: Term, ax: Axes | None = None, *, level: float = 0.95) -> Axes:
+        """A smooth term's curve against its median, on the scale of the predictor.
+
+        Parameters
+        ----------
+        term : name
+            The variable; `Fit.response_curve` gives the numbers.
+        ax : Axes, optional
+        level : float
+        """
+        return effect_plots.draw(self._fit.response_curve(term, scale="predictor"), ax, level)
 
     def path(self, ax: Axes | None = None) -> Axes:
         """The coefficients along the penalty path, with the criterion on a second y axis.
@@ -128,6 +150,9 @@ class FitPlots:
     def residuals(self, ax: Axes | None = None, *, kind: str = "fitted") -> Axes:
         """Residual diagnostics.
 
+        Unless the family is Gaussian, these are quantile residuals: standard normal under the
+        fitted law, even for counts and events.
+
         Parameters
         ----------
         ax : Axes, optional
@@ -136,13 +161,16 @@ class FitPlots:
         """
         check_choice("kind", kind, ("fitted", "index", "qq"))
         fit = self._require_index("index to plot") if kind == "index" else self._fit
-        ax, residuals = ensure(ax), fit.residuals
+        ax, residuals, ylabel = ensure(ax), fit.residuals, "residual"
+        if fit.family in SCALES:
+            residuals = self._quality().quantile_residuals(fit.dispersion)
+            ylabel = "quantile residual"
         if kind == "qq":
             quantiles = ndtri((np.arange(fit.n) + 0.5) / fit.n)
             scatter(ax, quantiles, np.sort(residuals))
             ends = quantiles[[0, -1]]
             ax.plot(ends, residuals.mean() + residuals.std() * ends, color=BLUE, linewidth=1)
-            ax.set(xlabel="normal quantile", ylabel="residual", title="Normal Q-Q")
+            ax.set(xlabel="normal quantile", ylabel=ylabel, title="Normal Q-Q")
             return ax
         x = fit.index if kind == "index" else fit.fitted_values
         scatter(ax, x, residuals)
@@ -154,7 +182,7 @@ class FitPlots:
         ax.plot(centres, mean + spread, "--", color=BLUE, linewidth=0.8, label=r"$\pm$ local sd")
         ax.plot(centres, mean - spread, "--", color=BLUE, linewidth=0.8)
         xlabel = INDEX_LABEL if kind == "index" else "fitted value"
-        ax.set(xlabel=xlabel, ylabel="residual", title="Residuals")
+        ax.set(xlabel=xlabel, ylabel=ylabel, title="Residuals")
         ax.legend(fontsize="small", loc="best")
         return ax
 

@@ -41,7 +41,8 @@ class InferencePlots:
     ) -> Axes:
         """Intervals, with the sparse estimates beside them.
 
-        To draw chosen terms, plot ``fit.infer(terms)``.
+        alpha and beta have different units, so if both are drawn, `ax` keeps beta and makes room
+        above it for alpha's own axes. To draw chosen terms, plot ``fit.infer(terms)``.
 
         Parameters
         ----------
@@ -57,32 +58,35 @@ class InferencePlots:
         # Not just the smallest p-values: among thousands, chance would pass for findings.
         notable = (sparse != 0) | (result.adjusted_p_value(adjust) < 1 - level)
         shown = choose_rows(result, notable, max_rows)
-        lost, rows = np.isinf(result.std_error[shown]), np.arange(len(shown))
-        ax = ensure(ax, height=1.9 + 0.2 * max(len(shown), 5))
-        for part, colour in COLOURS.items():
-            drawn = (result.part[shown] == part) & ~lost
-            if drawn.any():
-                places = shown[drawn]
-                ax.hlines(rows[drawn], *limits[places].T, color=colour)
-                estimates = result.estimate[places]
-                ax.plot(estimates, rows[drawn], "o", color=colour, markersize=4, label=PARTS[part])
-        ax.plot(sparse[shown], rows, "k|", markersize=8, markeredgewidth=0.8, label="sparse")
-        if len(shown):
-            reference_line(ax, x=0)
+        ax = ensure(ax, height=2.4 + 0.2 * max(len(shown), 5))
+        parts = {
+            part: places for part in COLOURS if len(places := shown[result.part[shown] == part])
+        }
+        panels = _stacked(ax, [len(places) + 1 for places in parts.values()])
+        remarks = np.select(
+            [np.isinf(result.std_error), is_fixed(result)], [" (not estimable)", " (fixed)"], ""
+        )
+        for panel, (part, places) in zip(panels, parts.items(), strict=False):
+            rows, drawn = np.arange(len(places)), np.isfinite(result.std_error[places])
+            colour, estimates = COLOURS[part], result.estimate[places[drawn]]
+            panel.hlines(rows[drawn], *limits[places[drawn]].T, color=colour)
+            panel.plot(estimates, rows[drawn], "o", color=colour, markersize=4, label="estimate")
+            panel.plot(
+                sparse[places], rows, "k|", markersize=8, markeredgewidth=0.8, label="sparse"
+            )
+            reference_line(panel, x=0)
+            names = [label(result.names[j]) + remarks[j] for j in places]
+            panel.set_yticks(rows, names, fontsize="small")
+            panel.set(ylim=(len(places) - 0.3, -0.7), xlabel=f"{PARTS[part]}, {result.scale} scale")
+        if parts:
+            legend_below(ax)
         else:
             ax.text(0.5, 0.5, "none selected or significant", ha="center", transform=ax.transAxes)
-        remarks = np.select([lost, is_fixed(result)[shown]], [" (not estimable)", " (fixed)"], "")
-        names = [label(result.names[j]) + remark for j, remark in zip(shown, remarks, strict=True)]
-        ax.set_yticks(rows, names, fontsize="small")
+            ax.set_yticks([])
         title = f"{percent(level)} {'simultaneous ' * simultaneous}intervals"
         if len(shown) < len(sparse):
             title += f", {len(shown)} of {len(sparse):,} terms"
-        ax.set(
-            ylim=(max(len(shown), 1) - 0.3, -0.7),
-            xlabel=f"estimate ({result.scale} scale)",
-            title=title,
-        )
-        legend_below(ax)
+        panels[0].set_title(title)
         return ax
 
     def manhattan(
@@ -170,3 +174,19 @@ class InferencePlots:
                     va="center",
                     arrowprops={"arrowstyle": "-", "color": GREY, "linewidth": 0.5},
                 )
+
+
+def _stacked(ax: Axes, heights: list[int]) -> list[Axes]:
+    """For two heights, split the axes' place: new axes above, and these below."""
+    if len(heights) < 2:
+        return [ax]
+    if (place := ax.get_subplotspec()) is not None:
+        grid = place.subgridspec(
+            2, 1, height_ratios=heights, hspace=None if ax.figure.get_constrained_layout() else 0.5
+        )
+        ax.set_subplotspec(grid[1])
+        return [ax.figure.add_subplot(grid[0]), ax]
+    left, bottom, width, height = ax.get_position().bounds
+    upper, lower = (0.8 * height * share / sum(heights) for share in heights)
+    ax.set_position((left, bottom, width, lower))
+    return [ax.figure.add_axes((left, bottom + height - upper, width, upper)), ax]

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import SupportsInt
 
+from plsim.report import markup
+
 WIDTH = 80
 
 
@@ -84,6 +86,14 @@ class Summary:
             parts += [_heading("Notes"), _tag("ul", _each("li", self.notes))]
         # The classes keep Jupyter's MathJax away from names such as $x$.
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+    def as_markdown(self) -> str:
+        """The report as Markdown, with pipe tables."""
+        return markup.markdown(self)
+
+    def as_latex(self) -> str:
+        """The report as a LaTeX fragment, which needs the package booktabs."""
+        return markup.latex(self)
 
     def __repr__(self) -> str:
         return self.as_text()

@@ -3,7 +3,7 @@
 from typing import Any, Protocol
 
 from plsim.fitting.solution import PenaltyPath
-from plsim.support.types import Floats, Terms
+from plsim.support.types import Floats, Term, Terms
 
 
 class Fit(Protocol):
@@ -17,6 +17,16 @@ class Fit(Protocol):
 
     @property
     def names(self) -> tuple[str, ...]: ...
+    @property
+    def family(self) -> str: ...
+    @property
+    def smooth(self) -> tuple[str, ...]: ...
+    @property
+    def structure(self) -> dict[str, tuple[int, ...]]: ...
+    @property
+    def deviance(self) -> float: ...
+    @property
+    def dispersion(self) -> float: ...
     @property
     def anchor(self) -> str | None: ...
     @property
@@ -46,6 +56,13 @@ class Fit(Protocol):
     @property
     def path(self) -> PenaltyPath: ...
     def bandwidth_path(self) -> tuple[Floats, Floats]: ...
+    def check(self) -> "Checks": ...
+    def response_curve(self, variable: Term, *, scale: str) -> "Effects": ...
+
+
+class Checks(Protocol):
+    @property
+    def notes(self) -> list[str]: ...
 
 
 class Estimates(Protocol):
@@ -58,6 +75,13 @@ class Estimates(Protocol):
     @property
     def p_value(self) -> Floats: ...
     def conf_int(self, level: float) -> Floats: ...
+
+
+class Effects(Estimates, Protocol):
+    @property
+    def at(self) -> Floats | None: ...
+    @property
+    def axis(self) -> str: ...
 
 
 class Region(Protocol):

@@ -11,12 +11,20 @@ import numpy as np
 
 from plsim.report.layout import Section, Summary, counted, number, p_value, percent
 from plsim.report.results import Estimates, Fit, Inference, Region
+from plsim.support.messages import for_command_line
 from plsim.support.types import Floats, Ints, Mask
 
 MAX_ROWS = 25
 #: A part with so few terms is listed whole, even beside a part with thousands.
 SMALL_PART = 10
 PARTS = {"index": "Index (alpha)", "linear": "Linear part (beta)"}
+DEPENDENCE = {"strata": "survey", "clusters": "cluster", "periods": "serial"}
+SCALES = {
+    "binomial": "log odds",
+    "poisson": "log mean",
+    "negative_binomial": "log mean",
+    "gamma": "log mean",
+}
 ADJUSTMENTS = {
     "holm": "Holm",
     "bonferroni": "Bonf.",
@@ -44,7 +52,11 @@ def fit_summary(fit: Fit, max_rows: int | None) -> Summary:
         if zeros := np.count_nonzero(members) - selected:
             remarks.append(f"{counted(zeros, 'term')} not selected.")
         sections.append(Section(PARTS[part], headings, rows, remarks))
-    notes = [*fit.notes, "These are sparse estimates; infer() gives intervals and tests."]
+    notes = [
+        *fit.notes,
+        *fit.check().notes,
+        "These are sparse estimates; infer() gives intervals and tests.",
+    ]
     if fit.p == 1:
         notes.insert(-1, "The index has one column, so alpha is fixed at 1.")
     return Summary(_title(fit), fit_facts(fit), sections, notes)
@@ -86,15 +98,18 @@ def inference_summary(
             remarks += _standardized_alpha(fit, result.names[places])
         sections.append(Section(PARTS[part], headings, [row(j) for j in places], remarks))
     covariance = "constant-variance" if result.cov == "constant" else result.cov
-    if fit.n_clusters is not None:
-        covariance = f"cluster-{covariance}"
+    kinds = [kind for name, kind in DEPENDENCE.items() if name in fit.structure]
+    covariance = "-".join([*kinds, covariance])
     intervals = f"desparsified ({result.method}), {covariance} covariance, {result.scale} scale"
     tests = (
         f"{percent(level)} {'simultaneous' if simultaneous else 'pointwise'} intervals; "
         f"p-values adjusted ({adjust}) over {counted(np.count_nonzero(is_tested(result)), 'test')}"
     )
     facts = [*fit_facts(fit), ("Estimates", intervals), ("Tests", tests)]
-    return Summary(_title(fit), facts, sections, result.notes)
+    # The command line has put the findings among the notes already, in its own wording.
+    found = [note for note in fit.check().notes if for_command_line(note) not in result.notes]
+    notes = [*result.notes, *found]
+    return Summary(_title(fit), facts, sections, notes)
 
 
 def estimates_summary(estimates: Estimates, level: float, max_rows: int | None) -> Summary:
@@ -107,9 +122,10 @@ def estimates_summary(estimates: Estimates, level: float, max_rows: int | None) 
 
 def fit_repr(fit: Fit) -> str:
     selected = np.count_nonzero(fit.alpha), np.count_nonzero(fit.beta)
+    quality = f"sigma = {number(fit.sigma)}" if fit.family == "gaussian" else fit.family
     return (
         f"<Fit: n = {fit.n}, {selected[0]} of {fit.p} index and {selected[1]} of {fit.q} linear "
-        f"terms selected, sigma = {number(fit.sigma)}{'' if fit.converged else ', not converged'}>"
+        f"terms selected, {quality}{'' if fit.converged else ', not converged'}>"
     )
 
 
@@ -177,7 +193,8 @@ def _title(fit: Fit) -> str:
 
 
 def fit_facts(fit: Fit) -> list[tuple[str, str]]:
-    clusters = "" if fit.n_clusters is None else f" in {fit.n_clusters} clusters"
+    groups = [f"{' x '.join(map(str, sizes))} {name}" for name, sizes in fit.structure.items()]
+    clusters = f" in {', '.join(groups)}" if groups else ""
     rule = "given" if fit.tuning == "given" else f"by {fit.tuning.upper()}"
     selected = np.count_nonzero(fit.alpha) + np.count_nonzero(fit.beta)
     state = "converged" if fit.converged else "NOT CONVERGED"
@@ -186,6 +203,12 @@ def fit_facts(fit: Fit) -> list[tuple[str, str]]:
         ("Penalty", f"{fit.penalty}, lam = {fit.lam:.3g} ({rule}); {selected} selected"),
         ("Fit", f"sigma = {number(fit.sigma)}, R-squared = {fit.r_squared:.3f}, {state}"),
     ]
+    if fit.family in SCALES:
+        quality = f"deviance = {number(fit.deviance, 4)}, {fit.r_squared:.1%} explained"
+        facts[2] = ("Fit", f"{quality}, dispersion = {number(fit.dispersion)}, {state}")
+        facts.append(("Family", f"{fit.family}; the link and beta are in {SCALES[fit.family]}"))
+    if fit.smooth:
+        facts.append(("Smooth", f"{', '.join(fit.smooth)}; each one's row is its average slope"))
     if fit.p:
         link = f"bandwidth = {number(fit.bandwidth)}, {fit.link_df:.1f} degrees of freedom"
         facts.insert(2, ("Link", link))

@@ -42,7 +42,8 @@ cdef plsim_options defaults() noexcept nogil:
         size=sizeof(plsim_options),
         penalty=settings.penalty.kind, criterion=settings.criterion, refit=settings.refit,
         l1_ratio=settings.penalty.l1_ratio, lam=settings.lam, bandwidth=settings.bandwidth,
-        tolerance=path.default_tolerance(), anchor=-1, start=NULL, unpenalized=NULL, stop=NULL)
+        tolerance=path.default_tolerance(), anchor=-1, start=NULL, unpenalized=NULL, stop=NULL,
+        family=PLSIM_GAUSSIAN, offset=NULL, trials=NULL)
 
 
 cdef void _default_options(plsim_options* options) noexcept nogil:
@@ -86,6 +87,8 @@ cdef const char* status_message(int status) noexcept nogil:
         return "weights must be positive and finite"
     if status == PLSIM_TOO_FEW_ROWS:
         return "there are too few rows for a fit, or for this many unpenalised columns"
+    if status == PLSIM_BAD_RESPONSE:
+        return "a response, or its number of trials, is outside the range of the family"
     return "unknown status"
 
 

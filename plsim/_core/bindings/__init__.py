@@ -11,7 +11,16 @@ from plsim._core.bindings.columns import (
     standardize,
 )
 from plsim._core.bindings.control import Control, Stopped
-from plsim._core.bindings.kernels import PATH_TOLERANCE, local_linear, regress_nodes, solve_path
+from plsim._core.bindings.family_view import FAMILIES, FamilyView
+from plsim._core.bindings.kernels import (
+    PATH_TOLERANCE,
+    TABLE_SIZE,
+    absorb,
+    local_linear,
+    look_up,
+    regress_nodes,
+    solve_path,
+)
 from plsim._core.bindings.problem_view import (
     CRITERIA,
     EXCLUDED,

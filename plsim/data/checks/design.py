@@ -54,3 +54,11 @@ def check_index_varies(data: Floats, p: int, names: Names) -> None:
             f"value{'s' * (count > 1)}, so a link cannot be fitted; move these columns to the "
             "linear part"
         )
+
+
+def check_can_bend(data: Floats, j: int, p: int, names: Names) -> None:
+    name = names.columns[j]
+    if j < p:
+        raise ValueError(f"{name!r} is in the index, so it cannot have a curve of its own too")
+    if (count := count_index_values(data[:, j : j + 1].copy(), 1)) < 3:
+        raise ValueError(f"{name!r} takes only {count} of the 3 values that a curve needs")

@@ -16,13 +16,22 @@ SMALL_BYTES = 2**26
 INFERENCE_COPIES = 2.5
 
 
-def check_size(rows: int, columns: int) -> None:
-    """A fit holds one copy of the data, and needs another as scratch."""
+def check_size(rows: int, columns: int, levels: int = 0) -> None:
+    """A fit holds one copy of the data, and needs another as scratch.
+
+    `levels` counts the dummies of the largest factor among the columns.
+    """
     if max(rows, columns) > MAX_EXTENT:
         raise ValueError(
             f"the data have {rows:,} rows and {columns:,} columns; each must be below 2^31"
         )
-    check_memory("fitting", rows, columns, copies=2)
+    check_memory("fitting", rows, columns, 2, factor_advice(columns, levels))
+
+
+def factor_advice(columns: int, levels: int) -> str:
+    if 4 * levels < columns:
+        return ""
+    return compose(f"one factor has {levels:,} of the columns, so pass it as ", keyword("absorb"))
 
 
 def check_memory(job: str, rows: int, columns: int, copies: float, advice: str = "") -> None:

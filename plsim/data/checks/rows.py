@@ -1,7 +1,9 @@
-"""Which rows are used, and their weights and clusters."""
+"""Which rows are used, and what the keywords say about each."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,13 +14,13 @@ from plsim._core.bindings import (
     effective_size,
     normalize_weights,
 )
-from plsim.data.tables.arrays import Block, is_missing
+from plsim.data.options import DataOptions
+from plsim.data.tables.arrays import Block
 from plsim.data.tables.coding import read_column
-from plsim.data.tables.frames import Frame, as_frame
+from plsim.data.tables.frames import Frame
+from plsim.data.tables.labels import Labels, read_labels, read_times
 from plsim.support.messages import compose, keyword, listing, row_names
 from plsim.support.types import Floats, Ints, Mask, Table
-
-MIN_CLUSTERS = 5
 
 
 class Gaps(NamedTuple):
@@ -61,50 +63,27 @@ def frame_gaps(frame: Frame) -> Gaps:
     return Gaps(rows, columns)
 
 
-def read_clusters(cluster: Table) -> Block:
-    """Labels of any type as one column of numbers, with NaN where they are missing."""
-    codes: Ints
-    if (frame := as_frame(cluster)) is not None:
-        shape, row_labels = (len(frame), len(frame.labels)), frame.row_labels
-    else:
-        # As objects, since NumPy would turn a NaN among texts into the label "nan".
-        labels = np.asarray(cluster, object if isinstance(cluster, list | tuple) else None)
-        shape, row_labels = labels.shape, None
-    if not shape or shape[1:] not in ((), (1,)):
-        got = f"shape {shape}" if shape else repr(cluster)
-        raise ValueError(f"cluster must be one column of labels; got {got}")
-    if frame is not None:
-        values, codes, _ = frame.encode(0)
-        absent = np.array([*map(is_missing, values), True])[codes]
-    else:
-        labels = labels.ravel()
-        if labels.dtype == object:
-            absent = np.array([*map(is_missing, labels)], bool)
-            labels = np.array([str(label) for label in labels])
-        else:
-            absent = (labels != labels) | np.ravel(getattr(cluster, "mask", False))
-        codes = np.unique(labels, return_inverse=True)[1]
-    return Block("cluster", np.where(absent, np.nan, codes)[:, None], row_labels)
+class RowInputs(NamedTuple):
+    """What the keywords say about each row, as given. Any of it may be absent."""
 
-
-class Sampling(NamedTuple):
-    """The weights and cluster labels as given, either of which may be absent."""
-
-    weights: Block | None
-    cluster: Block | None
+    weights: Block | None = None
+    offset: Block | None = None
+    trials: Block | None = None
+    cluster: Labels | None = None
+    strata: Labels | None = None
+    time: Labels | None = None
+    absorb: Labels | None = None
 
     @classmethod
-    def read(cls, weights: Table, cluster: Table) -> "Sampling":
-        return cls(
-            None if weights is None else read_column(weights, "weights"),
-            cluster if cluster is None or isinstance(cluster, Block) else read_clusters(cluster),
-        )
+    def read(cls, options: DataOptions) -> "RowInputs":
+        given = {name: getattr(options, name) for name in cls._fields}
+        return cls(**{k: _READERS[k](v, k) for k, v in given.items() if v is not None})
 
     def blocks(self) -> list[Block]:
         return [block for block in self if block is not None]
 
-    def take(self, rows: Ints) -> "Sampling":
-        return Sampling(*(None if block is None else block.take(rows) for block in self))
+    def take(self, rows: Ints) -> "RowInputs":
+        return RowInputs._make(None if block is None else block.take(rows) for block in self)
 
     def choose_rows(self, gaps: Sequence[Gaps], missing: str) -> tuple[Ints, tuple[str, ...]]:
         """The rows to keep, and notes on the others. `gaps` are those of the data."""
@@ -129,8 +108,8 @@ class Sampling(NamedTuple):
         return rows, tuple(notes)
 
     def is_complete(self) -> bool:
-        """Whether the weights and clusters leave every row in use."""
-        if self.cluster is not None and np.isnan(self.cluster.floats()).any():
+        """Whether these leave every row in use."""
+        if not all(np.isfinite(block.floats()).all() for block in self.blocks()):
             return False
         if self.weights is None:
             return True
@@ -150,16 +129,16 @@ class Sampling(NamedTuple):
             )
         return weights
 
-    def cluster_codes(self) -> Ints | None:
-        if self.cluster is None:
-            return None
-        labels, codes = np.unique(self.cluster.floats()[:, 0], return_inverse=True)
-        if len(labels) < MIN_CLUSTERS:
-            raise ValueError(
-                f"cluster has {len(labels)} distinct labels, and at least {MIN_CLUSTERS} are "
-                "needed; enter so few groups as a categorical column instead"
-            )
-        return codes
+
+_READERS: dict[str, Callable[[Table, str], Any]] = {
+    "weights": read_column,
+    "offset": read_column,
+    "trials": read_column,
+    "cluster": partial(read_labels, most=2),
+    "strata": read_labels,
+    "time": lambda table, _: read_times(table),
+    "absorb": partial(read_labels, most=math.inf),
+}
 
 
 def _weightless(block: Block) -> Mask:

@@ -37,12 +37,12 @@ class Column:
 
     def learn(self, frame: Frame) -> Values:
         block = FrameBlock(self._title, select(frame, self._source.columns, "the data"), None, True)
-        self._is_factor = bool(block.factors)
+        self.is_factor = bool(block.factors)
         return self.replay(frame)
 
     def replay(self, frame: Frame) -> Values:
         frame = select(frame, self._source.columns, "the data")
-        if self._is_factor:
+        if self.is_factor:
             found, codes, _ = frame.encode(0)
             data = categorical(self._source.name, found, codes, found)
         else:
@@ -57,23 +57,31 @@ class Expression:
         self._source, self._title = source, title
         used = {name: context[name] for name in source.other_names if name in context}
         # A module cannot be pickled, but its name can.
-        self._modules = {k: v.__name__ for k, v in used.items() if isinstance(v, ModuleType)}
-        self._context = {k: v for k, v in used.items() if k not in self._modules}
+        self.modules = {k: v.__name__ for k, v in used.items() if isinstance(v, ModuleType)}
+        self.context = {k: v for k, v in used.items() if k not in self.modules}
 
     def learn(self, frame: Frame) -> Values:
-        self._fitted = {label: _series(frame, label) for label in self._source.columns}
-        self._memory = Memory({}, {})
-        return self._explained(frame, self._fitted, learning=True)
+        self.fitted = {label: plain_series(frame, label) for label in self._source.columns}
+        self.memory = Memory({}, {})
+        return self._explained(frame, self.fitted, learning=True)
 
     def replay(self, frame: Frame) -> Values:
-        if not self._is_rowwise:
+        if not self.is_rowwise:
             raise ValueError(
                 f"the value of {self._source.name!r} in a row depends on the other rows, so new "
                 "rows cannot be coded as the fitted ones were; make it a column of the data, or "
                 "use center, scale, poly or bs"
             )
-        columns = {label: _like(old, frame, label) for label, old in self._fitted.items()}
+        columns = {label: _like(old, frame, label) for label, old in self.fitted.items()}
         return self._explained(frame, columns)
+
+    def labelled(self) -> dict[str, tuple[Any, ...]]:
+        """The columns that held labels, with those that their type declares."""
+        return {
+            label: tuple(column.cat.categories.tolist() if is_categorical(column) else ())
+            for label, column in self.fitted.items()
+            if column.dtype.kind not in "biuf"
+        }
 
     def _explained(self, frame: Frame, columns: dict[str, Any], learning: bool = False) -> Values:
         try:
@@ -86,20 +94,20 @@ class Expression:
             raise ValueError(f"cannot evaluate {self._source.name!r}: {error}") from error
 
     def _evaluate(self, columns: dict[str, Any], n: int, learning: bool = False) -> Values:
-        modules = {key: importlib.import_module(name) for key, name in self._modules.items()}
-        evaluation = Evaluation(n, self._memory, learning)
-        return evaluation.run(self._source.code, columns, self._context | modules)
+        modules = {key: importlib.import_module(name) for key, name in self.modules.items()}
+        evaluation = Evaluation(n, self.memory, learning)
+        return evaluation.run(self._source.code, columns, self.context | modules)
 
     @cached_property
-    def _is_rowwise(self) -> bool:
+    def is_rowwise(self) -> bool:
         """Whether fitted rows get the same values alone as they get among all."""
-        if not self._fitted:
+        if not self.fitted:
             return False
-        values = self._evaluate(self._fitted, len(next(iter(self._fitted.values()))))
-        return all(self._agrees(values, rows) for rows in _probes(self._fitted, values))
+        values = self._evaluate(self.fitted, len(next(iter(self.fitted.values()))))
+        return all(self._agrees(values, rows) for rows in _probes(self.fitted, values))
 
     def _agrees(self, values: Values, rows: Ints) -> bool:
-        few = {label: take(column, rows) for label, column in self._fitted.items()}
+        few = {label: take(column, rows) for label, column in self.fitted.items()}
         try:
             alone = as_matrix(self._evaluate(few, len(rows)).data)
         except Exception:
@@ -123,7 +131,7 @@ def _probes(columns: Mapping[str, Any], values: Values) -> Iterator[Ints]:
             yield from (rows[order[:PROBE]], rows[order[-PROBE:]])
 
 
-def _series(frame: Frame, label: str) -> Any:
+def plain_series(frame: Frame, label: str) -> Any:
     """A column without gaps, in a plain type."""
     pandas, frame = extras.load("pandas"), select(frame, (label,), "the data")
     if frame.numeric()[0]:
@@ -144,7 +152,7 @@ def _like(fitted: Any, frame: Frame, label: str) -> Any:
         levels, ordered = fitted.cat.categories.tolist(), fitted.cat.ordered
         levels = levels if ordered else list(dict.fromkeys(levels + found))
         return categorical(repr(label), found, codes, levels, ordered)
-    column = _series(frame, label)
+    column = plain_series(frame, label)
     if is_categorical(column):
         column = extras.load("pandas").Series(np.asarray(column))
     # A row that comes as a series holds its integers as floats.

@@ -1,10 +1,11 @@
 """From the text of a formula to the terms of its three parts."""
 
+import ast
 import re
 from collections.abc import Sequence
 from functools import lru_cache
 from symtable import SymbolTable, symtable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from plsim.data.formulas.aliases import alias_of, label_of, with_aliases, with_labels
 from plsim.support import extras
@@ -65,11 +66,37 @@ def _parts(formula: str, labels: Sequence[str], dot: Sequence[str]) -> list[list
     parts = [[term.factors for term in side or () if term.degree] for side in sides]
     if len(parts[0]) != 1:
         raise ValueError(f"{SHAPE}, with one response; got {formula!r}")
-    return [[tuple(_source(f, formula) for f in term) for term in part] for part in parts]
+    return [
+        [tuple(source_of(f.eval_method.value, f.expr, formula) for f in term) for term in part]
+        for part in parts
+    ]
 
 
-def _source(factor: Any, formula: str) -> Source:
-    kind, code = factor.eval_method.value, factor.expr
+def unwrap_smooth(
+    parts: list[list[Product]], formula: str
+) -> tuple[list[list[Product]], tuple[str, ...]]:
+    """The parts with x in place of each s(x), and the names of those terms."""
+    linear, marked = [], []
+    for place, term in ((k, term) for k, terms in enumerate(parts) for term in terms):
+        if any("s" in source.other_names for source in term):
+            call = ast.parse(term[0].code, mode="eval").body
+            match call:
+                case ast.Call(ast.Name("s"), [inner], []) if place == 2 and len(term) == 1:
+                    kind = "lookup" if isinstance(inner, ast.Name) else "python"
+                    if kind == "lookup" and not term[0].columns:
+                        raise ValueError(f"unknown column {ast.unparse(inner)!r} in {formula!r}")
+                    term = (source_of(kind, ast.unparse(inner), formula),)
+                    marked.append(term[0].name)
+                case _:
+                    raise ValueError(
+                        f"s() takes one variable, as a term by itself before '|'; got {formula!r}"
+                    )
+        if place == 2:
+            linear.append(term)
+    return [*parts[:2], list(dict.fromkeys(linear))], tuple(marked)
+
+
+def source_of(kind: str, code: str, formula: str) -> Source:
     if kind == "lookup":
         label = with_labels(code)
         return Source(label, kind, code, (label,))

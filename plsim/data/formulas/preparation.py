@@ -3,46 +3,25 @@
 import builtins
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from plsim.data.assembly import assemble, with_extremes_noted
 from plsim.data.checks.design import check_response_name
 from plsim.data.checks.limits import check_size
-from plsim.data.checks.rows import Gaps, Sampling, frame_gaps
-from plsim.data.formulas.parsing import SHAPE, Source, parse
-from plsim.data.formulas.recipes import Evaluated, Recipe
-from plsim.data.problem import MISSING, Problem, assemble, with_extremes_noted
-from plsim.data.tables.coding import Extent, as_rows, check_aligned, select, stack
-from plsim.data.tables.frames import Frame, PandasFrame, as_frame, pandas_turn
+from plsim.data.checks.rows import RowInputs, frame_gaps
+from plsim.data.formulas.coding import FormulaCoding, losses_of, read_data
+from plsim.data.formulas.parsing import SHAPE, Source, parse, unwrap_smooth
+from plsim.data.formulas.recipes import Recipe
+from plsim.data.options import ROW_KEYWORDS, DataOptions, family_named
+from plsim.data.outcome import read_response
+from plsim.data.problem import Problem
+from plsim.data.tables.coding import Extent, check_aligned, read_column, select
+from plsim.data.tables.frames import Frame, pandas_turn
 from plsim.support import extras
-from plsim.support.messages import ExtrapolationWarning, check_choice, listing, unknown, warn
-from plsim.support.types import Floats, Table, Terms
-
-
-class FormulaCoding(NamedTuple):
-    recipes: tuple[Recipe, ...]
-
-    @pandas_turn()
-    def matrix(self, Z: Table, X: Table) -> Floats:
-        if (Z is None) == (X is None):
-            raise ValueError("the model was fitted with a formula; pass one data frame of new rows")
-        used = tuple(dict.fromkeys(name for recipe in self.recipes for name in recipe.columns))
-        frame, parts, beyond = _read_data(as_rows(X if Z is None else Z, used)), [], []
-        if any(recipe.factors for recipe in self.recipes):  # a transform could hide a gap
-            _refuse([frame_gaps(select(frame, used, "the new data"))])
-        for recipe in self.recipes:
-            values = {source: factor.replay(frame) for source, factor in recipe.factors.items()}
-            _refuse(_losses(values))
-            beyond += [source.name for source, found in values.items() if found.extrapolated]
-            parts.append(recipe.replay(frame, values))
-        if beyond:
-            warn(
-                f"some points lie beyond the fitted range of {listing(beyond)}; "
-                "a spline is continued there as a straight line",
-                ExtrapolationWarning,
-            )
-        return stack(parts)
+from plsim.support.messages import unknown
+from plsim.support.types import Table
 
 
 @pandas_turn()
@@ -50,21 +29,20 @@ def prepare_formula(
     formula: str,
     data: Table,
     context: Mapping[str, Any],
-    *,
-    unpenalized: Terms | None = None,
-    missing: str = MISSING[0],
-    weights: Table = None,
-    cluster: Table = None,
+    options: DataOptions,
 ) -> Problem:
-    check_choice("missing", missing, MISSING)
-    frame = _read_data(data)
-    sampling = Sampling.read(_column(frame, weights), _column(frame, cluster))
+    frame = read_data(data)
+    named = {key: found for key in ROW_KEYWORDS if (found := _names(getattr(options, key), frame))}
+    columns = {key: select(frame, labels, "the data").table for key, labels in named.items()}
+    sampling, missing = RowInputs.read(replace(options, **columns)), options.missing
     whole = Extent("data", (len(frame), len(frame.labels)), frame.row_labels)
     check_aligned([whole, *sampling.blocks()])
     if not isinstance(formula, str):
         raise ValueError(f"{SHAPE}, as text; got {type(formula).__name__}")
-    reserved = tuple(name for name in (weights, cluster) if isinstance(name, str))
-    parts = zip("yZX", parse(formula, frame.labels, reserved), strict=True)
+    reserved = tuple(name for labels in named.values() for name in labels)
+    terms = parse(formula, frame.labels, reserved)
+    terms, marked = (terms, ()) if "s" in context else unwrap_smooth(terms, formula)
+    parts, lone_response = zip("yZX", terms, strict=True), terms[0][0][0].kind == "lookup"
     recipes = [Recipe(title, terms, context) for title, terms in parts if terms]
     for source in (source for recipe in recipes for source in recipe.factors):
         _check_names(source, context, frame.labels)
@@ -77,21 +55,30 @@ def prepare_formula(
     if notes:
         frame, sampling = frame.take(rows), sampling.take(rows)
     values = {r: {s: factor.learn(frame) for s, factor in r.factors.items()} for r in recipes}
-    if losses := [gaps for found in values.values() for gaps in _losses(found)]:
+    if losses := [gaps for found in values.values() for gaps in losses_of(found)]:
         kept, lost = sampling.choose_rows(losses, missing)
         frame, sampling = frame.take(kept), sampling.take(kept)
         rows, notes = rows[kept], notes + lost
         for recipe in recipes:
             recipe.narrow(frame, values[recipe], kept)
 
+    outcome, family = recipes.pop(0), family_named(options.family)
+    if family.has_trials and lone_response and len(outcome.columns) == 1:
+        response = read_response(select(frame, outcome.columns, "the data").table, family)
+    else:
+        response = read_column(outcome.learn(frame, values[outcome]), "y")
     blocks = {recipe.title: recipe.learn(frame, values[recipe]) for recipe in recipes}
-    response, outcome = blocks.pop("y"), recipes.pop(0)
     if len(outcome.columns) == 1:
         check_response_name(outcome.columns[0], list(blocks.values()))
-    problem = assemble(response, blocks.get("Z"), blocks.get("X"), sampling, unpenalized, missing)
+    problem = assemble(
+        response, blocks.get("Z"), blocks.get("X"), sampling, _with_smooth(options, marked), rows
+    )
     coded = tuple(recipe for recipe in recipes if blocks[recipe.title].shape[1])
-    problem = replace(problem, coding=FormulaCoding(coded))
-    return with_extremes_noted(problem.within(rows, notes) if notes else problem, response.names[0])
+    read = tuple(dict.fromkeys(name for r in coded for s in r.factors for name in s.columns))
+    fitted = np.arange(problem.n) if problem.rows is None else problem.rows
+    kept_inputs = select(frame, read, "the data").take(fitted) if read else None
+    problem = replace(problem, coding=FormulaCoding(coded, named, kept_inputs))
+    return with_extremes_noted(problem.within(rows, notes) if notes else problem)
 
 
 def _check_names(source: Source, context: Mapping[str, Any], labels: Sequence[str]) -> None:
@@ -103,28 +90,20 @@ def _check_names(source: Source, context: Mapping[str, Any], labels: Sequence[st
             raise unknown("column", name, labels)
 
 
-def _losses(values: Evaluated) -> list[Gaps]:
-    return [Gaps(found.lost, [source.name]) for source, found in values.items() if found.lost.any()]
+def _names(given: Table, frame: Frame) -> tuple[str, ...]:
+    """The columns that a keyword names. A list with one text for each row holds labels instead."""
+    if not isinstance(given, str | list | tuple):
+        return ()
+    listed = (given,) if isinstance(given, str) else tuple(given)
+    if len(listed) >= max(len(frame), 2) or not all(isinstance(name, str) for name in listed):
+        return ()
+    for name in listed:
+        if name not in frame.labels:
+            raise unknown("column", name, frame.labels)
+    return listed
 
 
-def _refuse(found: list[Gaps]) -> None:
-    if columns := [name for gaps in found for name in gaps.columns]:
-        rows = np.any([gaps.rows for gaps in found], axis=0)
-        raise ValueError(f"the new data have {Gaps(rows, columns).describe()}")
-
-
-def _read_data(data: Table) -> Frame:
-    if isinstance(data, Mapping):
-        is_row = not any(np.ndim(value) for value in data.values())
-        return PandasFrame(extras.load("pandas").DataFrame([data] if is_row else data))
-    if (frame := as_frame(data)) is None:
-        raise ValueError(f"a formula needs a data frame; got {type(data).__name__}")
-    return frame
-
-
-def _column(frame: Frame, given: Table) -> Table:
-    if not isinstance(given, str):
-        return given
-    if given not in frame.labels:
-        raise unknown("column", given, frame.labels)
-    return select(frame, (given,), "the data").table
+def _with_smooth(options: DataOptions, marked: tuple[str, ...]) -> DataOptions:
+    given: Any = () if options.smooth is None else options.smooth
+    listed = [given] if isinstance(given, str) or not np.iterable(given) else list(given)
+    return replace(options, smooth=[*listed, *marked])

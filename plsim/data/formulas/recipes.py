@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from plsim.data.checks.limits import check_memory, check_size
+from plsim.data.checks.limits import check_memory, check_size, factor_advice
 from plsim.data.formulas.aliases import alias_of, with_labels
 from plsim.data.formulas.factors import Column, Expression
 from plsim.data.formulas.parsing import Product, Source, columns_in
@@ -37,7 +37,7 @@ class Recipe:
     """
 
     def __init__(self, title: str, terms: Sequence[Product], context: Mapping[str, Any]) -> None:
-        self.title, self.columns = title, columns_in(terms)
+        self.title, self.terms, self.columns = title, terms, columns_in(terms)
         uses = Counter(source.code for term in terms for source in term)
         lone = [len(t) == 1 and t[0].kind == "lookup" and uses[t[0].code] == 1 for t in terms]
         self._plain = {term[0].name: place for place, term in enumerate(terms) if lone[place]}
@@ -50,7 +50,7 @@ class Recipe:
         }
         if twice := repeated([source.name for source in self.factors]):
             raise ValueError(f"{listing(twice)} is a transform and a column; rename the column")
-        self._levels: dict[Source, list[Any]] = {}
+        self.levels: dict[Source, list[Any]] = {}
 
     def narrow(self, remaining: Frame, values: Evaluated, rows: Ints) -> None:
         """Make the values those of these rows alone, so that centres and knots are theirs."""
@@ -66,13 +66,14 @@ class Recipe:
         """The part's columns, fixing their levels and order for `replay`."""
         levels: Any = {} if self.title == "y" else None
         plain = FrameBlock(self.title, select(frame, tuple(self._plain), "the data"), levels, True)
-        self._plain_levels = plain.levels
+        self.plain_levels, self.width = plain.levels, plain.shape[1]
+        self.order: list[int] = []  # of the plain columns and formulaic's, side by side
         if not self._made:
             return plain
         for source, (data, *_) in values.items():
             if is_categorical(data):
                 occurring = unwrapped(data).cat.remove_unused_categories()
-                self._levels[source] = occurring.cat.categories.tolist()
+                self.levels[source] = occurring.cat.categories.tolist()
         self._check_size(len(frame), plain.shape[1], values)
         terms = self._start_spec()
         made = self._encode(values, len(frame))
@@ -83,30 +84,50 @@ class Recipe:
             # Among formulaic's columns the intercept, which is dropped, comes first.
             places[place] = [count + j - 1 for j in self._spec.term_indices[term]]
             titles[place] = self._titles(self._made[place])
-        self._order: list[int] = []
+        self._spans: dict[int, tuple[int, ...]] = {}
         groups: dict[str, tuple[int, ...]] = {}
         for place, columns in sorted(places.items()):
-            span = tuple(range(len(self._order), len(self._order) + len(columns)))
+            span = tuple(range(len(self.order), len(self.order) + len(columns)))
             groups |= dict.fromkeys(titles.get(place, ()) if span else (), span)
-            self._order.extend(columns)
+            self.order.extend(columns)
+            self._spans[place] = span
+        self.width = len(self.order)
         names = (*plain.names, *(with_labels(name) for name in self._spec.column_names[1:]))
-        ordered = tuple(names[j] for j in self._order)
+        ordered = tuple(names[j] for j in self.order)
         block = NamedBlock(self.title, self._join(plain, made), ordered, groups)
         block.notes = plain.notes
         return block
 
+    def restore(self, plain_levels: Mapping[str, tuple[Any, ...]], order: list[int]) -> None:
+        """In place of `learn`, once `levels` and the factors have been set from a saved model."""
+        self.plain_levels, self.order = plain_levels, order
+        if self._made:
+            self._start_spec()
+
     def replay(self, frame: Frame, values: Evaluated) -> Block:
         columns = select(frame, tuple(self._plain), "the new data")
-        plain = FrameBlock(self.title, columns, self._plain_levels, named=True)
+        plain = FrameBlock(self.title, columns, self.plain_levels, named=True)
         if not self._made:
             return plain
         return Block(self.title, self._join(plain, self._encode(values, len(frame))))
 
+    def made_from(self, name: str) -> list[int]:
+        """The columns of the transforms and interactions that read a variable."""
+        places = [k for k, term in self._made.items() if name in columns_in([term])]
+        return [j for place in places for j in self._spans[place]]
+
+    def made(self, values: Evaluated, n: int) -> dict[int, Floats]:
+        """The columns of all transforms and interactions, by position."""
+        columns = np.asarray(self._encode(values, n), float).T[1:]
+        plain = self.width - len(columns)
+        return {j: columns[k - plain] for j, k in enumerate(self.order) if k >= plain}
+
     def _check_size(self, n: int, plain: int, values: Evaluated) -> None:
-        widths = {s: len(self._levels.get(s) or as_matrix(v.data).T) for s, v in values.items()}
+        widths = {s: len(self.levels.get(s) or as_matrix(v.data).T) for s, v in values.items()}
         width = plain + sum(math.prod(widths.get(s, 1) for s in t) for t in self._made.values())
-        check_size(n, width)
-        check_memory("coding a formula's", n, width, copies=3)
+        levels = max(map(len, [*self.levels.values(), *self.plain_levels.values(), ()]))
+        check_size(n, width, levels)
+        check_memory("coding a formula's", n, width, 3, factor_advice(width, levels))
 
     def _start_spec(self) -> dict[int, Any]:
         """Give formulaic the terms, in which each factor is a name; return them by place."""
@@ -126,9 +147,9 @@ class Recipe:
     def _encode(self, values: Evaluated, n: int) -> Any:
         pandas, context = extras.load("pandas"), {}
         for source, (data, *_) in values.items():
-            if source in self._levels:
+            if source in self.levels:
                 codes, found = pandas.factorize(unwrapped(data))
-                coded = categorical(repr(source.name), found.tolist(), codes, self._levels[source])
+                coded = categorical(repr(source.name), found.tolist(), codes, self.levels[source])
                 data = rewrapped(coded, data)
             context[alias_of(source.name)] = data
         try:
@@ -138,10 +159,10 @@ class Recipe:
 
     def _join(self, plain: Block, made: Any) -> Floats:
         values = np.asarray(made, float)[:, 1:]
-        return (np.hstack([plain.floats(), values]) if self._plain else values)[:, self._order]
+        return (np.hstack([plain.floats(), values]) if self._plain else values)[:, self.order]
 
     def _titles(self, term: Product) -> list[str]:
         """A term is known by its text, and C(site) also as site."""
         text, first = ":".join(source.name for source in term), term[0]
-        is_recoded = len(term) == 1 and first in self._levels and len(first.columns) == 1
+        is_recoded = len(term) == 1 and first in self.levels and len(first.columns) == 1
         return [text, *first.columns] if is_recoded else [text]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from plsim.data.tables.arrays import Block, read_array
+from plsim.data.tables.arrays import Block, default_names, read_array
 from plsim.data.tables.frames import Frame, FrameBlock, as_frame, pandas_turn, repeated
 from plsim.support.messages import listing
 from plsim.support.types import Floats, Table
@@ -68,9 +68,36 @@ def stack(blocks: Sequence[Block]) -> Floats:
     return matrix
 
 
+class Input(NamedTuple):
+    """A variable that a formula's transforms or interactions read."""
+
+    values: Any  # in the fitted rows
+    columns: list[int]  # that are made from it
+    levels: tuple[Any, ...]  # none for a number
+    is_binned: bool
+
+
 class Coding(Protocol):
+    @property
+    def keywords(self) -> Mapping[str, tuple[str, ...]]:
+        """The columns that `offset` and the like named."""
+
+    def variables(self) -> dict[str, tuple[Any, ...] | None]:
+        """The columns that new data need: None for numbers, or the labels that are known."""
+
     def matrix(self, Z: Table, X: Table) -> Floats:
         """New data as [Z, X], with NaN for missing values."""
+
+    def named(self, keyword: str, Z: Table, X: Table) -> Table:
+        """The columns of new data that a keyword of the fit named, or None."""
+
+    def factors(self) -> dict[str, tuple[Any, ...]]:
+        """The levels of the columns that are dummy-coded as they stand."""
+
+    def inputs(self) -> dict[str, Input]: ...
+
+    def derive(self, settings: Mapping[str, Any]) -> dict[int, Floats]:
+        """The columns that are made from these inputs, with the fitted rows set to these values."""
 
 
 class Layout(NamedTuple):
@@ -84,7 +111,16 @@ class Layout(NamedTuple):
 
     @classmethod
     def of(cls, block: Block) -> "Layout":
-        return cls(block.title, block.shape[1], block.labels, block.levels, block.named)
+        labels = block.labels or (block.names if block.named and not block.factors else None)
+        return cls(block.title, block.shape[1], labels, block.levels, block.named)
+
+    def names(self) -> dict[str, str]:
+        """Of the table's columns, by their labels."""
+        count = self.width if self.labels is None else len(self.labels)
+        names = (
+            self.labels if self.named and self.labels else default_names(self.title.lower(), count)
+        )
+        return dict(zip(self.labels or names, names, strict=True))
 
     def read(self, table: Table) -> Block:
         if self.labels is not None and (self.named or len(self.labels) > 1):
@@ -133,12 +169,39 @@ def select(frame: Frame, labels: Sequence[str], title: str) -> Frame:
     return frame.select([places[label] for label in labels])
 
 
+def if_present(frame: Frame | None, labels: Sequence[str]) -> Table:
+    if frame is None or not set(labels) <= set(frame.labels):
+        return None
+    return select(frame, labels, "the new data").table
+
+
 class TableCoding(NamedTuple):
     """The coding of a fit to arrays or frames. One table may serve for a one-part model, and one
     frame for both parts if their columns have names.
     """
 
     layouts: tuple[Layout, ...]
+    keywords: Mapping[str, tuple[str, ...]] = {}
+
+    def named(self, keyword: str, Z: Table, X: Table) -> Table:
+        labels = self.keywords.get(keyword, ())
+        return if_present(as_frame(X if Z is None else Z) if labels else None, labels)
+
+    def variables(self) -> dict[str, tuple[Any, ...] | None]:
+        return {
+            name: part.levels.get(label)
+            for part in self.layouts
+            for label, name in part.names().items()
+        }
+
+    def factors(self) -> dict[str, tuple[Any, ...]]:
+        return {name: levels for name, levels in self.variables().items() if levels is not None}
+
+    def inputs(self) -> dict[str, Input]:
+        return {}
+
+    def derive(self, settings: Mapping[str, Any]) -> dict[int, Floats]:
+        return {}
 
     def matrix(self, Z: Table, X: Table) -> Floats:
         tables = [table for table in (Z, X) if table is not None]

@@ -46,7 +46,7 @@ def _likelihood_ratio(solution: Solution, in_index: int) -> float:
     """Against the best model without an index, in which X may stand in for the link."""
     problem, estimate, flat = solution.problem, solution.estimate, solution.flat
     n, size, flat_size = problem.effective_size, estimate.free_size, flat.free_size
-    ratio = max(n - estimate.model_df, 1) * math.log(flat.mean_square / estimate.refitted_square)
+    ratio = max(n - estimate.model_df, 1) * (flat.misfit - estimate.refitted_misfit)
     # Linear terms that only one model selected are charged what selection asks of them.
     price = math.log(n) + 2 * math.log(max(1, (problem.d - problem.p) / (flat_size + 1)))
     return ratio - price * (size + 1 - in_index - flat_size)
@@ -54,14 +54,13 @@ def _likelihood_ratio(solution: Solution, in_index: int) -> float:
 
 def _robust(model: Linearization) -> float:
     """The link's covariance with the data, over a variance that outliers and uneven noise raise."""
-    n, partial, residual = model.problem.n, model.partial_residual, model.residual
+    n, partial, residual = model.weights.sum(), model.partial_residual, model.residual
     weights, leverage = model.weights, model.smoother_leverage
     shape = partial - residual
     shape -= shape @ weights / n
     bound = constants.LINK_CLIP * math.sqrt(np.square(shape) @ weights / n)
     shape = np.minimum(np.maximum(shape, -bound), bound) * (1 - leverage)
     shape = weights * (shape - shape @ weights / n)
-    errors = shape * residual / (1 - np.minimum(leverage, MAX_LEVERAGE))
-    pooled = model.dependence.pool(errors)
-    variance = max(errors @ errors, pooled @ pooled)
+    errors = shape * residual / (1 - np.minimum(leverage + model.absorbed_leverage, MAX_LEVERAGE))
+    variance = max(errors @ errors, float(model.dependence.variances(errors)))
     return float((shape @ partial) ** 2 / (variance + 1e-300))

@@ -1,1 +1,1 @@
-"""Inference on the link: bands, effects and its shape."""
+"""Inference on the link: bands, prediction intervals and its shape."""

@@ -1,13 +1,16 @@
-"""The test that the link is a straight line."""
+"""Tests that the link, or a smooth term, is a straight line."""
 
 import numpy as np
 from scipy.special import chdtrc
 
+from plsim.inference.coefficients import Coefficients
 from plsim.inference.index.identification import Evidence
+from plsim.inference.joint import wald
 from plsim.inference.joint.wald import TestResult
 from plsim.inference.linearization import Linearization
-from plsim.inference.link.spline import NaturalSplines, regress
+from plsim.inference.link.spline import regress, weighted_within
 from plsim.inference.variance import orthonormalize
+from plsim.support.splines import NaturalSplines
 
 #: Knots, and their weight in the statistic: most on smooth bends, some on wiggly ones. They are
 #: fixed, because a count chosen from the data would favour bends that noise has made.
@@ -23,23 +26,38 @@ def linearity_test(model: Linearization, evidence: Evidence) -> TestResult:
         raise ValueError("the model has no index, so there is no link to test")
     roots, columns = model.root_weights, model.columns(np.flatnonzero(model.estimate.active))
     design = np.column_stack([np.ones(len(roots)), columns])
-    linear = orthonormalize(design * roots[:, None])[0]
-    noise = regress(design, model, robust=True).noise
+    linear = orthonormalize(weighted_within(design.copy(), model))[0]
+    noise = regress(design, model).noise
     blocks = []
     for knots, weight in ALTERNATIVES:
-        splines = NaturalSplines(model.index, max(3, min(knots, int(noise.df) // 2)))
-        bends = splines.values(model.index)[:, 1:-1] * roots[:, None]
+        splines = NaturalSplines.over(model.index, max(3, min(knots, int(noise.df) // 2)))
+        bends = weighted_within(splines.values(model.index)[:, 1:-1].copy(), model)
         bends -= linear @ (linear.T @ bends)
-        blocks.append(orthonormalize(bends)[0] * (np.sqrt(weight) * roots[:, None]))
+        blocks.append(orthonormalize(bends)[0] * (np.sqrt(weight) * model.root_shares[:, None]))
     directions = np.hstack(blocks)
     influence = noise.influence(directions)
     covariance, own = influence.T @ influence, np.einsum("ij,ij->i", influence, influence)
-    mean, variance = own.sum(), 2 * (np.square(covariance).sum() - own @ own)
+    mean = model.dependence.variances(directions * noise.residual[:, None]).sum()
+    variance = 2 * (np.square(covariance).sum() - own @ own) * (mean / (own.sum() + 1e-300)) ** 2
+    scores = (model.partial_residual * roots / model.root_shares) @ directions
     if not (variance > 0 and noise.variance > 1e-20):
         return TestResult(0.0, 0, 1.0)
     df = float(2 * mean**2 / variance)
     # The fainter the link, the more the index was chosen for bends that noise has made.
-    statistic = (
-        float(np.square(model.partial_residual @ directions).sum() * df / mean) / evidence.optimism
-    )
+    statistic = float(scores @ scores * df / mean) / evidence.optimism
     return TestResult(statistic, df, max(float(chdtrc(df, statistic)), evidence.p_value))
+
+
+def bends_test(coefficients: Coefficients) -> TestResult:
+    """That a smooth term's bends, the terms of these coefficients, are all zero.
+
+    Wald's test; or that of the largest t, if they are too many for the degrees of freedom.
+    """
+    debiased, places = coefficients.debiased, coefficients.places
+    places = places[coefficients.testable[places]]
+    if 0 < len(places) <= debiased.noise.score_df / 2:
+        combined = wald.contrasts(coefficients, places, None)
+        return wald.ellipsoid(combined, debiased.noise).test(np.zeros(1))
+    largest = float(np.abs(coefficients.statistic[places]).max(initial=0))
+    p_value = float((coefficients.p_value[places] * len(places)).min(initial=1))
+    return TestResult(largest, len(places), p_value)

@@ -90,23 +90,40 @@ def _usable(solution: Solution) -> Mask:
     return usable | solution.estimate.active
 
 
+def _informative_share(solution: Solution) -> float:
+    """A row whose count or event is nearly certain tells as little as a fraction of a row."""
+    problem = solution.problem
+    if not problem.family.counts_events:
+        return 1
+    trials, predictor = problem.outcome.trials, solution.estimate.state[-2 * problem.n :]
+    information = problem.family.information(predictor[: problem.n], 0)
+    return float(np.minimum(information if trials is None else information * trials, 1).mean())
+
+
 def _room(solution: Solution) -> float:
     """The most columns that least squares can take, at whatever cost in length."""
-    return MAX_LEVERAGE * solution.problem.n - solution.estimate.link_df
+    return (
+        MAX_LEVERAGE * _informative_share(solution) * solution.problem.free_rows
+        - solution.estimate.link_df
+    )
 
 
 def _afforded(solution: Solution) -> Mask:
     """Every column; or else the selected ones, the whole index, and whole factors and splines."""
     problem = solution.problem
     usable, free = _usable(solution), solution.estimate.active.copy()
-    if np.count_nonzero(usable) <= constants.ALL_FREE * problem.effective_size:
+    size = problem.effective_size * _informative_share(solution)
+    if np.count_nonzero(usable) <= constants.ALL_FREE * size:
         return usable
-    free[: problem.p] |= problem.p <= constants.INDEX_FREE * problem.effective_size
+    free[: problem.p] |= problem.p <= min(
+        constants.INDEX_FREE * problem.effective_size, constants.ALL_FREE * size
+    )
     terms = sorted((list(term) for term in problem.names.factors.values()), key=len, reverse=True)
     are_few = len({j for term in terms for j in term}) <= problem.n / 4
+    room = _room(solution) if terms else 0
     for term in terms:
         is_wanted = are_few or solution.estimate.active[term].any() or len(term) ** 2 > problem.n
-        if is_wanted and np.count_nonzero(free) + np.count_nonzero(~free[term]) <= _room(solution):
+        if is_wanted and np.count_nonzero(free) + np.count_nonzero(~free[term]) <= room:
             free[term] = True
     return free & usable
 
@@ -143,7 +160,7 @@ def _reweighted(
 
 def _noise_variance(solution: Solution) -> float:
     estimate = solution.estimate
-    return estimate.mean_square / max(solution.problem.n - estimate.model_df, 1)
+    return estimate.mean_square / max(solution.problem.free_rows - estimate.model_df, 1)
 
 
 def _search_again(solution: Solution, free: Mask, control: bindings.Control) -> Solution:

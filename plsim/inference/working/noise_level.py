@@ -21,6 +21,8 @@ def relative_variance(model: Linearization) -> Floats | None:
     The residuals' sizes are smoothed over the normal scores of the index, and the curve is shrunk
     towards a constant by the share of its F statistic that chance could explain.
     """
+    if model.problem.family.counts_events:  # the residuals' sizes follow the mean, not the variance
+        return None
     index, n = model.index, model.problem.n
     sizes = np.abs(model.residual)
     sizes *= n / (sizes.sum() + 1e-300)

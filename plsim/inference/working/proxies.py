@@ -12,6 +12,8 @@ import numpy as np
 from scipy.special import betainccinv
 
 from plsim._core import bindings
+from plsim.data.options import family_named
+from plsim.data.outcome import Outcome
 from plsim.fitting.options import Options
 from plsim.fitting.solution import Solution
 from plsim.fitting.solve import run_core
@@ -40,7 +42,8 @@ def find_proxies(solution: Solution, control: bindings.Control) -> Proxies | Non
     )
     columns, controls = [], []
     for j in _suspects(solution, Z):
-        own = replace(index_only, y=np.ascontiguousarray(problem.data[:, j]))
+        y = np.ascontiguousarray(problem.data[:, j])
+        own = replace(index_only, y=y, outcome=Outcome(family_named("gaussian"), y))
         model = Linearization(run_core(own, Options(), Options().settings(), None, -1, control))
         if link_evidence(model).is_identified:
             fitted = np.empty((problem.n, 1))
@@ -67,5 +70,5 @@ def _suspects(solution: Solution, Z: Floats) -> Ints:
         is_suspect = strength > np.where(
             is_selected, *betainccinv(rank / 2, (n - 1 - rank) / 2, tails)
         )
-    suspects = np.flatnonzero(is_suspect)
+    suspects = np.flatnonzero(is_suspect[: problem.shown - p])
     return p + np.sort(suspects[np.argsort(-strength[suspects])[:MAX_SUSPECTS]])

@@ -9,8 +9,9 @@ from plsim._core.base.runtime cimport Index
 from plsim._core.model.admissible cimport negligible_weight
 from plsim._core.solve.gram cimport FORCED, PENALIZED
 from plsim.cython_api cimport (
-    PLSIM_AIC, PLSIM_BAD_OPTION, PLSIM_BAD_SIZE, PLSIM_BAD_WEIGHTS, PLSIM_EBIC, PLSIM_ELASTIC_NET,
-    PLSIM_NOT_FINITE, PLSIM_NULL_POINTER, PLSIM_OK, PLSIM_SCAD, plsim_options)
+    PLSIM_AIC, PLSIM_BAD_OPTION, PLSIM_BAD_SIZE, PLSIM_BAD_WEIGHTS, PLSIM_BINOMIAL, PLSIM_EBIC,
+    PLSIM_ELASTIC_NET, PLSIM_GAMMA, PLSIM_GAUSSIAN, PLSIM_NOT_FINITE,
+    PLSIM_NULL_POINTER, PLSIM_OK, PLSIM_SCAD, plsim_options)
 
 
 cdef inline int require(bint condition, int status) noexcept nogil:
@@ -64,6 +65,8 @@ cdef inline int check_options(const plsim_options* options) noexcept nogil:
     return require(
         <int> PLSIM_SCAD <= options.penalty <= <int> PLSIM_ELASTIC_NET
         and <int> PLSIM_EBIC <= options.criterion <= <int> PLSIM_AIC
+        and <int> PLSIM_GAUSSIAN <= options.family <= <int> PLSIM_GAMMA
+        and (options.trials == NULL or options.family == PLSIM_BINOMIAL)
         and 0 < options.l1_ratio <= 1
         and (options.lam == -1 or 0 <= options.lam < INFINITY)
         and 0 <= options.bandwidth < INFINITY

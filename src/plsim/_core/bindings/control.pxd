@@ -12,3 +12,4 @@ cdef class Control:
 
 
 cdef int check_memory(int status) except -1
+cdef int check_absorbed(int status) except -1

@@ -1,6 +1,6 @@
 """A job's threads, stop flag and progress, and its statuses as exceptions."""
 
-from plsim._core.base.runtime cimport NO_MEMORY, STOPPED, Task
+from plsim._core.base.runtime cimport NOT_CONVERGED, NO_MEMORY, STOPPED, Task
 
 
 class Stopped(Exception):
@@ -11,6 +11,14 @@ cdef int check_memory(int status) except -1:
     if status == NO_MEMORY:
         raise MemoryError("plsim ran out of memory")
     return status
+
+
+cdef int check_absorbed(int status) except -1:
+    if status == NOT_CONVERGED:
+        raise ValueError(
+            "the fixed effects could not be absorbed, since too few rows connect the levels of "
+            "one set with those of another; absorb fewer sets")
+    return check_memory(status)
 
 
 cdef class Call:

@@ -3,16 +3,19 @@
 import numpy as np
 
 cimport plsim._core.nodewise.schedule as schedule
+cimport plsim._core.smooth.absorb as effects
 cimport plsim._core.smooth.curve as curve
+cimport plsim._core.smooth.table as tables
 cimport plsim._core.solve.path as path
 from plsim._core.base.runtime cimport NOT_CONVERGED, NOT_FINITE, OK, Index
 from plsim._core.bindings.arrays cimport address, corner, insist, positions
-from plsim._core.bindings.control cimport Control, check_memory
+from plsim._core.bindings.control cimport Control, check_absorbed, check_memory
+from plsim._core.bindings.problem_view cimport read_effects
 from plsim._core.model.profile cimport tie_resolution
 from plsim._core.solve.descent cimport Penalty
 from plsim._core.solve.gram cimport PENALIZED
 
-PATH_TOLERANCE = path.default_tolerance()
+PATH_TOLERANCE, TABLE_SIZE = path.default_tolerance(), tables.TABLE_SIZE
 
 
 def local_linear(const double[::1] u not None, const double[::1] v not None,
@@ -32,6 +35,31 @@ def local_linear(const double[::1] u not None, const double[::1] v not None,
                 slopes)
     check_memory(status)
     return level, slope
+
+
+def look_up(const double[::1] edges not None, const double[::1] levels not None,
+            const double[::1] at not None):
+    insist(edges.shape[0] == 4 and levels.shape[0] == tables.TABLE_SIZE)
+    cdef tables.Table table = tables.Table(address(edges), address(levels))
+    out = np.empty(at.shape[0])
+    cdef double[::1] values = out
+    cdef Index i
+    with nogil:
+        for i in range(at.shape[0]):
+            values[i] = tables.look_up(table, at[i])
+    return out
+
+
+def absorb(double[:, ::1] matrix not None, absorbed, const double[::1] weights, double tolerance):
+    """Take fixed effects out of the matrix, in place."""
+    cdef Index n = matrix.shape[0]
+    insist(weights is None or weights.shape[0] == n)
+    cdef effects.Absorber job = effects.Absorber(
+        read_effects(absorbed, n), n, address(weights), NULL, NULL)
+    cdef int status
+    with nogil:
+        status = effects.absorb(&job, corner(matrix), matrix.shape[1], tolerance, NULL)
+    check_absorbed(status)
 
 
 def solve_path(array, const double[::1] response not None, int kind, double l1_ratio,

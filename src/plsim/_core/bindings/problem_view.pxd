@@ -1,5 +1,6 @@
 from plsim._core.base.runtime cimport Arena, Index
 from plsim._core.model.problem cimport Estimate, Problem
+from plsim._core.smooth.absorb cimport Effects
 
 
 cdef class ProblemView:
@@ -10,4 +11,5 @@ cdef class ProblemView:
     cdef dict describe(self, const Estimate* fit)
 
 
+cdef Effects read_effects(effects, Index n) except *
 cdef object copy_of(const double* values, Index n)

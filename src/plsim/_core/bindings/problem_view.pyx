@@ -11,13 +11,16 @@ cimport plsim._core.solve.descent as descent
 cimport plsim._core.solve.gram as gram
 from plsim._core.base.runtime cimport NO_MEMORY, OK, release
 from plsim._core.bindings.arrays cimport address, corner, insist, positions
-from plsim._core.bindings.control cimport Control, check_memory
+from plsim._core.bindings.control cimport Control, check_absorbed, check_memory
+from plsim._core.bindings.family_view cimport read_outcome
 from plsim._core.model.problem cimport (
-    Settings, default_settings, model_df, new_estimate, new_problem)
+    Settings, default_settings, model_df, new_estimate, new_problem, set_effects, set_outcome,
+    state_size)
 from plsim._core.model.rounds cimport (
     Workspace, close_workspace, open_workspace, pose, refit_support)
 from plsim._core.search.fit cimport fit_profile
 from plsim._core.select.selector cimport MAX_STEPS, PathRecord, walk_path
+from plsim._core.smooth.absorb cimport Effects
 
 PENALTIES = {"scad": descent.SCAD, "lasso": descent.LASSO, "mcp": descent.MCP,
              "elastic_net": descent.ELASTIC_NET}
@@ -36,7 +39,8 @@ def default_options():
 
 cdef object copy_of(const double* values, Index n):
     out = np.empty(n)
-    memcpy(address(out), values, n * sizeof(double))
+    if n:
+        memcpy(address(out), values, n * sizeof(double))
     return out
 
 
@@ -45,31 +49,46 @@ cdef Settings read_settings(settings) except *:
                     settings.lam, settings.bandwidth, settings.refit)
 
 
+cdef Effects read_effects(effects, Index n) except *:
+    cdef const int[:, ::1] codes = effects.codes
+    insist(codes.shape[0] == n > 0 and codes.shape[1] > 0)
+    return Effects(codes.shape[1], effects.levels, effects.rank, &codes[0, 0])
+
+
 cdef class ProblemView:
     """Python's arrays as the core's Problem; see model/problem.pxd."""
 
     def __init__(self, const double[:, ::1] data not None, const double[::1] y not None,
                  const double[::1] weights, const double[::1] scale not None,
-                 const signed char[::1] roles not None, Index p, const int[::1] clusters=None):
+                 const signed char[::1] roles not None, Index p, const int[::1] clusters=None,
+                 outcome=None, effects=None):
         cdef Index n = data.shape[0], d = data.shape[1]
         insist(1 < n == y.shape[0] and (weights is None or weights.shape[0] == n))
         insist(0 <= p <= d == scale.shape[0] == roles.shape[0] and d > 0)
-        self.arrays = (data, y, weights, scale, roles, clusters)
+        self.arrays = (data, y, weights, scale, roles, clusters, outcome, effects)
         self.problem = new_problem(
             n, p, d, corner(data), address(y), address(weights), address(scale),
             <const char*> &roles[0])
         insist(clusters is None or clusters.shape[0] == n)
         self.problem.clusters = positions(clusters)
+        if outcome is not None:
+            set_outcome(&self.problem, read_outcome(outcome, n), outcome.level)
+        if effects is not None:
+            set_effects(&self.problem, read_effects(effects, n))
 
     cdef Estimate read_estimate(self, Arena* arena, estimate) except *:
-        cdef const double[::1] coef = estimate.coef
+        cdef const double[::1] coef = estimate.coef, state = estimate.state
         cdef const unsigned char[::1] mask = estimate.active.view(np.uint8)
         insist(coef.shape[0] == mask.shape[0] == self.problem.d)
-        cdef Estimate fit = new_estimate(arena, self.problem.d)
+        insist(state.shape[0] == state_size(&self.problem))
+        cdef Estimate fit = new_estimate(arena, &self.problem)
         check_memory(NO_MEMORY if arena.failed else OK)
         memcpy(fit.coef, address(coef), self.problem.d * sizeof(double))
         memcpy(fit.active, &mask[0], self.problem.d)
+        if state.shape[0]:
+            memcpy(fit.effects, address(state), state.shape[0] * sizeof(double))
         fit.pivot, fit.pinned = estimate.pivot, True
+        fit.excess, fit.adjusted = estimate.excess, estimate.adjusted
         fit.grid_step, fit.bandwidth = estimate.grid_step, estimate.bandwidth
         insist(fit.pivot < self.problem.p)
         return fit
@@ -80,8 +99,11 @@ cdef class ProblemView:
             active=np.frombuffer(fit.active[:self.problem.d], np.bool_), pivot=fit.pivot,
             free_size=fit.free_size, grid_step=fit.grid_step, bandwidth=fit.bandwidth,
             link_df=fit.link_df, model_df=model_df(fit), mean_square=fit.mean_square,
-            refitted_square=fit.refitted_square, score=fit.score, lam=fit.lam, rounds=fit.rounds,
-            converged=fit.converged, saturated=fit.saturated)
+            refitted_misfit=criterion.misfit(self.problem.dispersion, fit.refitted_square),
+            misfit=criterion.misfit(self.problem.dispersion, fit.mean_square),
+            score=fit.score, lam=fit.lam, rounds=fit.rounds,
+            converged=fit.converged, saturated=fit.saturated, excess=fit.excess,
+            adjusted=fit.adjusted, state=copy_of(fit.effects, state_size(&self.problem)))
 
     def count_unpenalized(self, double lam):
         return admissible.count_unpenalized(&self.problem, lam)
@@ -95,12 +117,13 @@ cdef class ProblemView:
 
     def fit(self, settings, const double[::1] start, Index anchor, Control control not None):
         """The fit and the constant-link fit, as dicts. `start` is in original units."""
-        cdef Index p = self.problem.p, d = self.problem.d
+        cdef Index p = self.problem.p
         insist((start is None or start.shape[0] == p) and anchor < p)
         cdef Settings parsed = read_settings(settings)
         cdef double[::1] direction = None if start is None else np.empty(p)
         cdef Arena arena = Arena(NULL, False)
-        cdef Estimate fit = new_estimate(&arena, d), flat = new_estimate(&arena, d)
+        cdef Estimate fit = new_estimate(&arena, &self.problem)
+        cdef Estimate flat = new_estimate(&arena, &self.problem)
         cdef int status = NO_MEMORY
         try:
             if start is not None:
@@ -109,7 +132,7 @@ cdef class ProblemView:
                 with nogil:
                     status = fit_profile(
                         &self.problem, &parsed, address(direction), &control.runner, &fit, &flat)
-            control.check(status)
+            check_absorbed(control.check(status))
             units.orient(fit.coef, p, anchor)
             return self.describe(&fit), self.describe(&flat)
         finally:
@@ -128,7 +151,7 @@ cdef class ProblemView:
             fit.pinned = False
             with nogil:
                 status = refit_support(&w, &fit)
-            control.check(status)
+            check_absorbed(control.check(status))
             return self.describe(&fit)
         finally:
             close_workspace(&w)
@@ -155,12 +178,12 @@ cdef class ProblemView:
             0, address(out[0]), address(out[1]), corner(out[2]), corner(out[3]))
         open_workspace(&w, &arena, &self.problem, &parsed, &control.runner)
         try:
-            fit = (new_estimate(&arena, self.problem.d) if estimate is None
+            fit = (new_estimate(&arena, &self.problem) if estimate is None
                    else self.read_estimate(&arena, estimate))
             check_memory(NO_MEMORY if arena.failed else OK)
             with nogil:
                 status = pose(&w, &fit) or walk_path(&w.selector, 1e300, &record)
-            control.check(status)
+            check_absorbed(control.check(status))
         finally:
             close_workspace(&w)
             release(&arena)

@@ -7,15 +7,20 @@ from libc.string cimport memcpy
 cimport plsim._core.smooth.smoother as smoother
 from plsim._core.base.runtime cimport NO_MEMORY, OK, Arena, Index, release
 from plsim._core.bindings.arrays cimport address, corner, insist, positions
-from plsim._core.bindings.control cimport check_memory
+from plsim._core.bindings.control cimport check_absorbed, check_memory
 from plsim._core.bindings.problem_view cimport ProblemView, copy_of
 from plsim._core.model.bandwidth cimport (
-    HIGHEST_STEP, LOWEST_SCANNED, Validation, bandwidth_score, dependent_rows, new_validation,
-    noise_sizes)
-from plsim._core.model.problem cimport Estimate, Problem
+    HIGHEST_STEP, LOWEST_SCANNED, Validation, bandwidth_score, dependent_rows, held_out_errors,
+    new_validation, noise_sizes)
+from plsim._core.model.problem cimport Estimate, Problem, state_size
 from plsim._core.model.profile cimport (
-    Profile, bandwidth_at, fit_link, linearize, locate, new_profile, working_problem)
+    Profile, bandwidth_at, fit_link, linearize, locate, new_profile, remove_effects, smooth_link,
+    tie_resolution, working_problem)
 from plsim._core.smooth.holdout cimport Groups, held_out_residuals
+from plsim._core.smooth.table cimport TABLE_SIZE, Table, tabulate
+
+# For absorbing scores. A standard error is then right to about this.
+cdef double TOLERANCE = 1e-6
 
 
 cdef class ProfileView:
@@ -34,6 +39,7 @@ cdef class ProfileView:
         with nogil:
             locate(&self.profile, &self.fit)
             fit_link(&self.profile, &self.fit, self.fit.bandwidth)
+        check_absorbed(self.profile.status)
 
     def __dealloc__(self):
         release(&self.arena)
@@ -52,13 +58,37 @@ cdef class ProfileView:
     def residual(self):
         return copy_of(self.profile.residual, self.n)
 
-    def held_out_residual(self):
+    def dispersion_bounds(self):
+        """For a sum of squares over its degrees of freedom."""
+        cdef const Problem* problem = &self.view.problem
+        return problem.dispersion.least * problem.n / problem.free_rows, problem.dispersion.most
+
+    def state(self):
+        """The effects, predictor and leverages that belong to this evaluation."""
+        return copy_of(self.fit.effects, state_size(&self.view.problem))
+
+    def table(self):
+        """(edges, levels) of the link."""
+        edges, levels = np.empty(4), np.empty(TABLE_SIZE)
+        cdef double bandwidth = self.fit.bandwidth
+        check_memory(tabulate(
+            self.profile.u, self.profile.partial, self.profile.weights, self.n, bandwidth,
+            tie_resolution(bandwidth), Table(address(edges), address(levels))))
+        return edges, levels
+
+    def weights(self):
+        """The sampling weights times the family's, or None if all are one."""
+        return copy_of(self.profile.weights, self.n) if self.profile.weights else None
+
+    def held_out_residual(self, bint as_deviance=False):
         """Each row's residual from a link that is fitted without it and the rows it depends on."""
         out = np.empty(self.n)
         cdef double* values = address(out)
         cdef Arena arena = Arena(NULL, False)
         cdef Groups groups = dependent_rows(&arena, &self.profile)
-        if not arena.failed:
+        if as_deviance and not arena.failed:
+            held_out_errors(&self.profile, &self.fit, &groups, values)
+        elif not arena.failed:
             held_out_residuals(&self.profile.smoother, &groups, self.profile.residual, values)
         release(&arena)
         check_memory(NO_MEMORY if arena.failed else OK)
@@ -66,7 +96,7 @@ cdef class ProfileView:
 
     def noise_size(self):
         """A smooth estimate of the noise's standard deviation."""
-        errors, out = self.held_out_residual(), np.empty(self.n)
+        errors, out = self.held_out_residual(True), np.empty(self.n)
         noise_sizes(&self.profile, address(errors), address(out))
         return out
 
@@ -100,8 +130,11 @@ cdef class ProfileView:
         profile.slope = address(slope)
         out = np.empty((self.n, problem.d))
         cdef double* values = corner(out)
+        cdef int status
         with nogil:
-            linearize(&profile, problem.data, profile.order, problem.d, problem.p, values)
+            status = linearize(
+                &profile, problem.data, profile.order, problem.d, problem.p, TOLERANCE, values)
+        check_absorbed(status)
         return out
 
     def working_problem(self, bint hold_pivot):
@@ -109,8 +142,10 @@ cdef class ProfileView:
         design, response = np.empty((self.n, self.view.problem.d)), np.empty(self.n)
         cdef double* columns = corner(design)
         cdef double* values = address(response)
+        cdef int status
         with nogil:
-            working_problem(&self.profile, &self.fit, hold_pivot, columns, values)
+            status = working_problem(&self.profile, &self.fit, hold_pivot, columns, values)
+        check_absorbed(status)
         return design, response
 
     def residualize(self, const double[:, ::1] matrix not None):
@@ -122,6 +157,15 @@ cdef class ProfileView:
         with nogil:
             smoother.residualize(&self.profile.smoother, corner(matrix), NULL, width, width, values)
         return out
+
+    def absorb(self, double[:, ::1] matrix not None, bint under_link):
+        """Take any effects out of the matrix: beside the link, if that has been taken out."""
+        cdef int status
+        insist(matrix.shape[0] == self.n)
+        with nogil:
+            status = remove_effects(&self.profile, under_link and self.profile.index_size > 0,
+                                    corner(matrix), matrix.shape[1], TOLERANCE, NULL)
+        check_absorbed(status)
 
     def residualize_transposed(self, double[:, ::1] matrix not None):
         """Replace the matrix by (I - S)' matrix."""
@@ -136,12 +180,12 @@ cdef class ProfileView:
         """(bandwidths, scores) on the grid. A link that is too rich for the rows scores inf."""
         cdef double bandwidth = self.fit.bandwidth
         cdef int step
-        cdef Validation validation = new_validation(&self.arena, &self.profile)
+        cdef Validation validation = new_validation(&self.arena, &self.profile, &self.fit)
         check_memory(NO_MEMORY if self.arena.failed else OK)
         rows = []
         for step in range(min(LOWEST_SCANNED, self.fit.grid_step - 1), HIGHEST_STEP + 1):
-            fit_link(&self.profile, &self.fit, bandwidth_at(&self.profile, &self.fit, step))
+            smooth_link(&self.profile, &self.fit, bandwidth_at(&self.profile, &self.fit, step))
             score = bandwidth_score(&self.profile, &self.fit, &validation)
             rows.append((self.fit.bandwidth, score))
-        fit_link(&self.profile, &self.fit, bandwidth)
+        smooth_link(&self.profile, &self.fit, bandwidth)
         return np.array(rows).T

@@ -45,7 +45,7 @@ cdef inline Index count_unpenalized(const Problem* problem, double lam) noexcept
 
 cdef inline bint has_room_for(const Problem* problem, Index columns) noexcept nogil:
     """The link takes two rows, or a constant one, and the residual needs one more."""
-    return columns <= problem.n - (3 if problem.p else 2)
+    return columns <= problem.free_rows - (3 if problem.p else 2)
 
 
 cdef inline bint start_is_usable(const Problem* problem, const double* start) noexcept nogil:

@@ -17,7 +17,10 @@ cdef struct Validation:
     double price            # of a degree of freedom
 
 cdef Groups dependent_rows(Arena* arena, const Profile* profile) noexcept nogil
-cdef Validation new_validation(Arena* arena, const Profile* profile) noexcept nogil
+cdef Validation new_validation(Arena* arena, const Profile* profile,
+                               const Estimate* fit) noexcept nogil
+cdef void held_out_errors(const Profile* profile, const Estimate* fit, const Groups* groups,
+                          double* out) noexcept nogil
 cdef double bandwidth_score(const Profile* profile, const Estimate* fit,
                             Validation* validation) noexcept nogil
 cdef int tune_bandwidth(Profile* profile, Estimate* fit, bint final) noexcept nogil

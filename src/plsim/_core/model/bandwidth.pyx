@@ -5,17 +5,20 @@ With e the held-out residuals, s(u) a smooth estimate of the noise's size and w 
     score = (sum(w min(e^2 / s(u)^2, CAP)) + price tr S) / n
 
 So a noisy stretch of the index counts no more than a quiet one, and an outlier no more than CAP
-rows. Each function expects the profile to be evaluated at the fit, and leaves it so.
+rows. For other families e^2 is the held-out deviance, which for events is not capped: a rare one
+is no outlier. Each function expects the profile to be evaluated at the fit, and leaves it so.
 """
 
 from plsim import constants
 
-from libc.math cimport INFINITY, cbrt, fabs, log
+from libc.math cimport INFINITY, cbrt, fabs, log, sqrt
 
 from plsim._core.base.runtime cimport NO_MEMORY, OK, Index, doubles, release, stopped
 from plsim._core.base.simd cimport cloned
-from plsim._core.model.problem cimport model_df
-from plsim._core.model.profile cimport bandwidth_at, fit_link
+from plsim._core.model.problem cimport is_linear, model_df
+from plsim._core.model.profile cimport bandwidth_at, fit_link, smooth_link
+from plsim._core.model.scoring cimport root_deviances
+from plsim._core.select.criterion cimport dispersion_of
 from plsim._core.smooth.holdout cimport group_by_label, group_ties, held_out_residuals
 from plsim._core.smooth.smoother cimport smooth
 
@@ -44,6 +47,13 @@ cdef Groups dependent_rows(Arena* arena, const Profile* profile) noexcept nogil:
     return ties
 
 
+cdef void held_out_errors(const Profile* profile, const Estimate* fit, const Groups* groups,
+                          double* out) noexcept nogil:
+    held_out_residuals(&profile.smoother, groups, profile.residual, out)
+    if not is_linear(profile.problem):
+        root_deviances(&profile.scoring, profile.partial, fit.excess, out)
+
+
 cdef void noise_sizes(const Profile* profile, double* errors, double* out) noexcept nogil:
     """s(u), from the smoothed sizes of the held-out errors, which replace the errors."""
     cdef Index n = profile.problem.n, i
@@ -54,16 +64,19 @@ cdef void noise_sizes(const Profile* profile, double* errors, double* out) noexc
     smooth(&profile.smoother, errors, out, NULL)
     for i in range(n):
         out[i] = NORMAL_SD_PER_MEAN * max(out[i], QUIETEST * mean / n, 1e-13)
+    for i in range(n if profile.problem.dispersion.least else 0):
+        out[i] = sqrt(dispersion_of(profile.problem.dispersion, out[i] * out[i]))
 
 
-cdef Validation new_validation(Arena* arena, const Profile* profile) noexcept nogil:
+cdef Validation new_validation(Arena* arena, const Profile* profile,
+                               const Estimate* fit) noexcept nogil:
     """Check `arena.failed` afterwards."""
     cdef Index n = profile.problem.n, i
     cdef Validation made = Validation(
         dependent_rows(arena, profile), doubles(arena, n), doubles(arena, n), max_link_df(profile),
         DF_PRICE)
     if not arena.failed:
-        held_out_residuals(&profile.smoother, &made.groups, profile.residual, made.errors)
+        held_out_errors(profile, fit, &made.groups, made.errors)
         noise_sizes(profile, made.errors, made.precision)
         for i in range(n):
             made.precision[i] = 1 / (made.precision[i] * made.precision[i])
@@ -74,9 +87,10 @@ cdef cloned add_losses(const Profile* profile, const Validation* validation,
                        double* total) noexcept nogil:
     cdef Index i
     cdef double loss, running = 0
+    cdef double cap = INFINITY if profile.problem.outcome.family.counts_events else CAP
     for i in range(profile.problem.n):
-        loss = min(validation.errors[i] * validation.errors[i] * validation.precision[i], CAP)
-        running += loss * profile.weights[i] if profile.weights else loss
+        loss = min(validation.errors[i] * validation.errors[i] * validation.precision[i], cap)
+        running += loss * profile.shares[i] if profile.shares else loss
     total[0] = running
 
 
@@ -84,9 +98,9 @@ cdef double bandwidth_score(const Profile* profile, const Estimate* fit,
                             Validation* validation) noexcept nogil:
     """Infinite if the link is too rich for the rows."""
     cdef double loss, n = profile.problem.effective_n
-    if fit.link_df > validation.max_df or model_df(fit) >= profile.problem.n - 3:
+    if fit.link_df > validation.max_df or model_df(fit) >= profile.problem.free_rows - 3:
         return INFINITY
-    held_out_residuals(&profile.smoother, &validation.groups, profile.residual, validation.errors)
+    held_out_errors(profile, fit, &validation.groups, validation.errors)
     add_losses(profile, validation, &loss)
     return loss / profile.problem.n + validation.price * fit.link_df / n
 
@@ -99,14 +113,14 @@ cdef void walk_grid(Profile* profile, Estimate* fit, Validation* validation,
         step = start + direction
         while (LOWEST_STEP <= step <= HIGHEST_STEP and not stopped(profile.runner)
                and (scan or direction < 0 or fit.grid_step == start or step > start + 1)):
-            fit_link(profile, fit, bandwidth_at(profile, fit, step))
+            smooth_link(profile, fit, bandwidth_at(profile, fit, step))
             last, value = step, bandwidth_score(profile, fit, validation)
             if value < best - 1e-9 or (best == INFINITY and direction > 0):
                 best, fit.grid_step = value, step
             elif (not scan and (value > best or direction < 0)) or step <= LOWEST_SCANNED:
                 break
             step += direction
-    if last != fit.grid_step:
+    if last != start or fit.grid_step != start:
         fit_link(profile, fit, bandwidth_at(profile, fit, fit.grid_step))
 
 
@@ -120,7 +134,7 @@ cdef int tune_bandwidth(Profile* profile, Estimate* fit, bint final) noexcept no
     if profile.given_bandwidth > 0 or fit.pivot < 0 or (final and is_large):
         return OK
     cdef Arena arena = Arena(NULL, False)
-    cdef Validation validation = new_validation(&arena, profile)
+    cdef Validation validation = new_validation(&arena, profile, fit)
     if not (final or is_large):
         validation.price = log(profile.problem.effective_n)
     if not arena.failed:

@@ -1,5 +1,10 @@
 from plsim._core.model.problem cimport Estimate
 from plsim._core.model.profile cimport Profile
 
-cdef int polish(Profile* profile, Estimate* fit, double tolerance, double min_turn,
-                int max_steps) noexcept nogil
+cdef struct Effort:
+    double tolerance    # of the predicted gain
+    int max_steps
+    double min_turn     # in radians; for a linear family, a step that turns alpha less is the last
+    bint may_adjust     # apply Firth's adjustment where it matters
+
+cdef int polish(Profile* profile, Estimate* fit, Effort effort) noexcept nogil

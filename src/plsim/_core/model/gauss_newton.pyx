@@ -3,104 +3,109 @@
 A step is the least-squares regression of the residual r on the support's efficient score W. Steps
 end when the fall that they predict, r'W (W'W)^-1 W'r / sigma^2, is below the tolerance. The profile
 is expected to be evaluated at the fit, and is left so.
+
+Maximum likelihood is biased where events are few for the columns, and infinite where a column
+separates them. Firth's adjustment mends both. It is made once it would move the fit noticeably.
 """
 
-from libc.math cimport INFINITY, log, sqrt
+from libc.math cimport INFINITY, fabs, log, sqrt
+from libc.string cimport memcpy
 
-from plsim._core.base.linalg cimport cross_products, factorize, matmul, solve_lower, solve_upper
-from plsim._core.base.runtime cimport (
-    NO_MEMORY, OK, STOPPED, Arena, Index, doubles, ints, provide, release, stopped)
-from plsim._core.base.simd cimport dot, prefetch
-from plsim._core.model.problem cimport Problem
-from plsim._core.model.profile cimport evaluate, linearize, weigh_residual
+from plsim._core.base.runtime cimport NO_MEMORY, OK, Arena, Index, doubles, release, stopped
+from plsim._core.model.problem cimport Problem, is_linear, state_size
+from plsim._core.model.profile cimport evaluate, weigh_residual
+from plsim._core.model.scoring cimport Scoring, firth_penalty
+from plsim._core.model.step cimport (
+    Step, factor_scores, fitted_values, hat_values, new_step, regress)
+from plsim._core.select.criterion cimport dispersion_of, misfit
 
 cdef enum:
     HALVINGS = 4
 
-cdef struct Step:
-    Index size
-    int* columns
-    int* kept
-    double* gram
-    double* direction
-    double* origin      # the coefficients before the step
-    double gain         # the predicted fall in the residual sum of squares, in units of sigma^2
+cdef double NOTICEABLE = 0.16   # a squared distance: 0.4 standard errors
+cdef double LONGEST_MOVE = 5    # of a row's predictor in one step, if the row has much weight
 
 
-cdef void gather_support(const Profile* profile, const Step* step, Index width,
-                         double* out) noexcept nogil:
-    """The step's columns in the order of the index, padded with zeros."""
+cdef inline double dispersion(const Profile* profile, const Estimate* fit) noexcept nogil:
+    return dispersion_of(profile.problem.dispersion, fit.mean_square) + 1e-22
+
+
+cdef double objective(const Profile* profile, const Estimate* fit) noexcept nogil:
+    """-2 times the log-likelihood."""
     cdef const Problem* problem = profile.problem
-    cdef Index n = problem.n, size = step.size, i, k
-    cdef const double* row
-    for i in range(n):
-        row = problem.data + profile.order[min(i + 16, n - 1)] * problem.d
-        prefetch(row + step.columns[0])
-        prefetch(row + step.columns[size // 2])
-        prefetch(row + step.columns[size - 1])
-        row = problem.data + profile.order[i] * problem.d
-        for k in range(width):
-            out[i * width + k] = row[step.columns[k]] if k < size else 0
+    return problem.n * misfit(problem.dispersion, fit.mean_square)
 
 
-cdef int propose(Profile* profile, const Estimate* fit, Step* step) noexcept nogil:
-    """Regress the residual on the support's efficient score."""
-    cdef const Problem* problem = profile.problem
-    cdef Index n = problem.n, size = 0, k
-    cdef bint is_whole = profile.size == problem.d  # then the data need no copy
-    for k in range(profile.size):
-        if is_whole or profile.support[k] != fit.pivot:
-            step.columns[size] = profile.support[k]
-            size += 1
-    step.size, step.gain = size, 0
-    if size == 0:
-        return OK
-    cdef Index width = size if is_whole else (size + 3) // 4 * 4  # whole vectors
-    if not provide(&profile.scores, n * (width + (1 if is_whole else width))):
-        return NO_MEMORY
-    cdef double* scores = profile.scores.data
-    cdef double* gathered = scores + n * width
-    if is_whole:
-        linearize(profile, problem.data, profile.order, width, problem.p, scores)
-    else:
-        gather_support(profile, step, width, gathered)
-        linearize(profile, gathered, NULL, width, profile.index_size - (fit.pivot >= 0), scores)
-    weigh_residual(profile, gathered)
-    cross_products(scores, n, width, step.gram, profile.runner)
-    if stopped(profile.runner):
-        return STOPPED
-    matmul(False, False, 1, size, n, 1, gathered, n, scores, width, 0, step.direction, size)
-    for k in range(size):
-        if step.gram[k * width + k] < 1e-20 * n or step.columns[k] == fit.pivot:
-            step.gram[k * width + k] = 0
-    step.size = factorize(step.gram, width, size, step.kept)
-    for k in range(step.size):
-        step.columns[k] = step.columns[step.kept[k]]
-        step.direction[k] = step.direction[step.kept[k]]
-    solve_lower(step.gram, width, step.size, step.direction, 1)
-    step.gain = dot(step.size, step.direction, step.direction) / (fit.mean_square + 1e-22)
-    solve_upper(step.gram, width, step.size, step.direction, 1)
-    return OK
+cdef int renew_adjustment(Profile* profile, Estimate* fit, Step* step) noexcept nogil:
+    """Take the present leverages, and change the working response and residual to match."""
+    cdef Scoring* rows = &profile.scoring
+    cdef Index n = profile.problem.n, i
+    cdef Arena arena = Arena(NULL, False)
+    cdef double* leverage = doubles(&arena, n)
+    cdef double change
+    cdef int status = NO_MEMORY if arena.failed else hat_values(profile, step, leverage)
+    if status == OK and not fit.adjusted:
+        for i in range(n):
+            step.rows[i] = leverage[i] * rows.tilt[i] * sqrt(profile.weights[i])
+        fit.adjusted = regress(profile, step, step.rows) > NOTICEABLE * dispersion(profile, fit)
+    for i in range(n if status == OK and fit.adjusted else 0):
+        change = (leverage[i] - rows.leverage[i]) * rows.tilt[i]
+        profile.partial[i] += change
+        profile.residual[i] += change
+        rows.leverage[i] = fit.leverage[profile.order[i]] = leverage[i]
+    release(&arena)
+    return status
+
+
+cdef int propose(Profile* profile, Estimate* fit, Step* step, bint may_adjust) noexcept nogil:
+    cdef int status = factor_scores(profile, fit, step)
+    step.gain = 0
+    if status != OK or step.size == 0:
+        return status
+    if may_adjust and profile.problem.outcome.family.counts_events:
+        status = renew_adjustment(profile, fit, step)
+    weigh_residual(profile, step.rows)
+    step.gain = regress(profile, step, step.rows) / dispersion(profile, fit)
+    return status
+
+
+cdef double first_length(const Profile* profile, Step* step) noexcept nogil:
+    """A row of little weight lies far out on a flat stretch of its likelihood, so may move more."""
+    cdef Index i
+    cdef double length = 1, move, weight
+    if is_linear(profile.problem):
+        return 1
+    fitted_values(profile, step, step.rows)
+    for i in range(profile.problem.n):
+        weight = profile.weights[i]
+        if step.rows[i] * step.rows[i] > LONGEST_MOVE * LONGEST_MOVE * weight:
+            move = fabs(step.rows[i]) / sqrt(weight)
+            length = min(length, (LONGEST_MOVE + max(-0.5 * log(weight), 0)) / move)
+    return length
 
 
 cdef void move(Profile* profile, Estimate* fit, const Step* step, double length) noexcept nogil:
     cdef Index k
     for k in range(profile.size):
         fit.coef[profile.support[k]] = step.origin[k]
+    memcpy(fit.effects, step.origin + profile.size, state_size(profile.problem) * sizeof(double))
     for k in range(step.size):
         fit.coef[step.columns[k]] += length * step.direction[k]
     evaluate(profile, fit)
 
 
-cdef bint take_step(Profile* profile, Estimate* fit, Step* step) noexcept nogil:
+cdef bint take_step(Profile* profile, Estimate* fit, Step* step, double* fall) noexcept nogil:
     """The score is not the exact gradient, so a rise of half a sigma^2 is let through."""
-    cdef double length = 1, ceiling = fit.mean_square * (1 + 0.5 / profile.problem.n)
+    cdef double length = first_length(profile, step), unit = dispersion(profile, fit)
+    cdef double before = objective(profile, fit) + firth_penalty(&profile.scoring, fit) / unit
     cdef Index k, _
     for k in range(profile.size):
         step.origin[k] = fit.coef[profile.support[k]]
+    memcpy(step.origin + profile.size, fit.effects, state_size(profile.problem) * sizeof(double))
     for _ in range(HALVINGS):
         move(profile, fit, step, length)
-        if fit.mean_square < ceiling:
+        fall[0] = before - objective(profile, fit) - firth_penalty(&profile.scoring, fit) / unit
+        if fall[0] > -0.5:
             return True
         if stopped(profile.runner):
             break
@@ -118,32 +123,25 @@ cdef double turn(const Profile* profile, const Step* step) noexcept nogil:
     return sqrt(squares)
 
 
-cdef int polish(Profile* profile, Estimate* fit, double tolerance, double min_turn,
-                int max_steps) noexcept nogil:
-    """Step until the predicted gain is below `tolerance`, or steps no longer bring any.
-
-    A step is exact for beta, so one that turns alpha by less than `min_turn` is the last.
-    """
+cdef int polish(Profile* profile, Estimate* fit, Effort effort) noexcept nogil:
+    """Step until the predicted gain is below the tolerance, or steps no longer bring any."""
     cdef Arena arena = Arena(NULL, False)
-    cdef Index room = profile.size + 4
-    cdef Step step = Step(0, ints(&arena, room), ints(&arena, room), doubles(&arena, room * room),
-                          doubles(&arena, room), doubles(&arena, room), 0)
+    cdef Step step = new_step(&arena, profile)
     cdef int status = NO_MEMORY if arena.failed else OK, count = 0
-    cdef double previous_gain = INFINITY, previous_square = INFINITY
+    cdef double previous_gain = INFINITY, fall = INFINITY
     fit.converged = True
     while status == OK:
-        status = propose(profile, fit, &step)
-        if status != OK or step.gain < tolerance or (
-                step.gain > 0.7 * previous_gain
-                and profile.problem.n * log(previous_square / fit.mean_square) < 0.25):
+        status = profile.status or propose(profile, fit, &step, effort.may_adjust)
+        if (status != OK or step.gain < effort.tolerance
+                or (step.gain > 0.7 * previous_gain and fall < 0.25)):
             break
-        previous_gain, previous_square, count = step.gain, fit.mean_square, count + 1
+        previous_gain, count = step.gain, count + 1
         # Steps shrink about tenfold in gain, so the next one need not be computed to be refused.
-        if (not take_step(profile, fit, &step) or step.gain < 10 * tolerance
-                or turn(profile, &step) < min_turn):
+        if (not take_step(profile, fit, &step, &fall) or step.gain < 10 * effort.tolerance
+                or is_linear(profile.problem) and turn(profile, &step) < effort.min_turn):
             break
-        if count == max_steps:
+        if count == effort.max_steps:
             fit.converged = False
             break
     release(&arena)
-    return status
+    return status or profile.status

@@ -5,7 +5,9 @@ from libc.string cimport memcpy, memset
 
 from plsim._core.base.runtime cimport Arena, Index, doubles, take
 from plsim._core.columns.standardize cimport effective_size
-from plsim._core.select.criterion cimport EBIC
+from plsim._core.family.family cimport GAUSSIAN, Outcome, family_of, offset_at
+from plsim._core.select.criterion cimport EBIC, Dispersion
+from plsim._core.smooth.absorb cimport Effects
 from plsim._core.solve.descent cimport SCAD, Penalty
 
 cdef struct Problem:
@@ -13,12 +15,17 @@ cdef struct Problem:
     Index p
     Index d                 # p + q
     const double* data      # [Z, X], n x d, each column of weighted mean 0 and variance 1
-    const double* y         # likewise
+    const double* y         # likewise; for a family that is not linear, its `stand_in`, centred
     const double* weights   # of mean 1; NULL if equal
     const double* scale     # the columns' standard deviations before that
     const char* roles
     double effective_n
     const int* clusters     # codes from zero; NULL if the rows are independent
+    Outcome outcome         # its arrays are read only if the family is not linear
+    double level            # what centring took from the stand-in
+    Dispersion dispersion   # as a mean square over all n rows
+    Effects effects
+    Index free_rows         # n less the effects' degrees of freedom
 
 cdef struct Settings:
     Penalty penalty
@@ -35,7 +42,7 @@ cdef struct Estimate:
     int grid_step           # the place on the bandwidth grid
     double bandwidth
     double link_df          # the trace of the smoother
-    double mean_square
+    double mean_square      # the mean deviance
     double refitted_square  # the mean square before any shrinking
     double score
     double lam
@@ -44,12 +51,43 @@ cdef struct Estimate:
     bint converged
     bint saturated
     bint pinned             # keep the pivot even if another entry outgrows it
+    double excess           # the negative binomial's k
+    bint adjusted           # by Firth's rule; then `leverage` is not zero
+    # What an evaluation finds by iteration, kept as the start of the next. They share one block.
+    double* effects         # of each absorbed level
+    double* predictor       # of each row, in the data's order, if the family is not linear
+    double* leverage        # likewise
 
 
 cdef inline Problem new_problem(Index n, Index p, Index d, const double* data, const double* y,
                                 const double* weights, const double* scale,
                                 const char* roles) noexcept nogil:
-    return Problem(n, p, d, data, y, weights, scale, roles, effective_size(weights, n), NULL)
+    """A Gaussian problem with independent rows and no fixed effects."""
+    return Problem(
+        n, p, d, data, y, weights, scale, roles, effective_size(weights, n), NULL,
+        Outcome(family_of(GAUSSIAN), NULL, NULL, NULL), 0, Dispersion(0, INFINITY),
+        Effects(0, 0, 0, NULL), n)
+
+
+cdef inline void set_outcome(Problem* problem, Outcome outcome, double level) noexcept nogil:
+    """Events may cluster, and so vary more than their family says; a single trial cannot."""
+    cdef Index i
+    cdef bint is_single = outcome.family.has_trials
+    for i in range(problem.n if outcome.trials else 0):
+        is_single &= outcome.trials[i] == 1
+    problem.outcome, problem.level = outcome, level
+    problem.dispersion = Dispersion(outcome.family.counts_events, 1 if is_single else INFINITY)
+
+
+cdef inline void set_effects(Problem* problem, Effects effects) noexcept nogil:
+    """Call this after `set_outcome`."""
+    problem.effects, problem.free_rows = effects, problem.n - effects.rank
+    problem.effective_n *= <double> problem.free_rows / problem.n
+    problem.dispersion.least *= <double> problem.free_rows / problem.n
+
+
+cdef inline bint is_linear(const Problem* problem) noexcept nogil:
+    return problem.outcome.family.is_linear
 
 
 cdef inline Settings default_settings() noexcept nogil:
@@ -57,25 +95,43 @@ cdef inline Settings default_settings() noexcept nogil:
     return Settings(penalty=Penalty(SCAD, 0.5), criterion=EBIC, lam=-1, bandwidth=0, refit=True)
 
 
-cdef inline Estimate new_estimate(Arena* arena, Index d) noexcept nogil:
+cdef inline Index state_size(const Problem* problem) noexcept nogil:
+    return problem.effects.levels + (0 if is_linear(problem) else 2 * problem.n)
+
+
+cdef inline void reset_state(Estimate* fit, const Problem* problem) noexcept nogil:
+    cdef Index i
+    fit.predictor = fit.effects + problem.effects.levels
+    fit.leverage = fit.predictor + (0 if is_linear(problem) else problem.n)
+    fit.excess, fit.adjusted = 0, False
+    memset(fit.effects, 0, state_size(problem) * sizeof(double))
+    for i in range(0 if is_linear(problem) else problem.n):
+        fit.predictor[i] = problem.level + problem.y[i] + offset_at(&problem.outcome, i)
+
+
+cdef inline Estimate new_estimate(Arena* arena, const Problem* problem) noexcept nogil:
     """No columns, under a constant link."""
     cdef Estimate fit
+    cdef Index d = problem.d
     memset(&fit, 0, sizeof(Estimate))
-    fit.coef, fit.active = doubles(arena, d), <char*> take(arena, d, 1)
+    fit.coef, fit.active = doubles(arena, d + state_size(problem)), <char*> take(arena, d, 1)
     fit.pivot, fit.score, fit.converged = -1, INFINITY, True
     if not arena.failed:
         memset(fit.coef, 0, d * sizeof(double))
         memset(fit.active, 0, d)
+        fit.effects = fit.coef + d
+        reset_state(&fit, problem)
     return fit
 
 
-cdef inline void copy_estimate(const Estimate* source, Estimate* target, Index d) noexcept nogil:
-    cdef double* coef = target.coef
-    cdef char* active = target.active
-    memcpy(coef, source.coef, d * sizeof(double))
-    memcpy(active, source.active, d)
+cdef inline void copy_estimate(const Estimate* source, Estimate* target,
+                               const Problem* problem) noexcept nogil:
+    cdef Estimate own = target[0]
+    memcpy(own.coef, source.coef, (problem.d + state_size(problem)) * sizeof(double))
+    memcpy(own.active, source.active, problem.d)
     target[0] = source[0]
-    target.coef, target.active = coef, active
+    target.coef, target.active, target.effects = own.coef, own.active, own.effects
+    target.predictor, target.leverage = own.predictor, own.leverage
 
 
 cdef inline double model_df(const Estimate* fit) noexcept nogil:

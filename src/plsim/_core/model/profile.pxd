@@ -1,5 +1,7 @@
 from plsim._core.base.runtime cimport Arena, Buffer, Index, Runner
 from plsim._core.model.problem cimport Estimate, Problem
+from plsim._core.model.scoring cimport Scoring
+from plsim._core.smooth.absorb cimport Effects
 from plsim._core.smooth.smoother cimport Smoother
 
 # The profiled link at one fit. Every vector is in the order of the index.
@@ -11,8 +13,9 @@ cdef struct Profile:
     int* order
     int* spare_order
     double* u
-    double* weights
-    double* partial         # y - X beta
+    double* shares          # the sampling weights; NULL if equal
+    double* weights         # those times the family's working weights
+    double* partial         # the working response, less every term but the link
     double* residual
     double* slope
     double spread           # of u
@@ -22,16 +25,27 @@ cdef struct Profile:
     Index index_size
     double* stretch         # scratch, for each index column
     Buffer scores           # holds the linearised design
+    Scoring scoring
+    Effects effects         # the problem's, with the codes in this order
+    int status              # the first failure to absorb them
 
 cdef Profile new_profile(Arena* arena, const Problem* problem, double given_bandwidth,
                          const Runner* runner) noexcept nogil
 cdef void locate(Profile* profile, Estimate* fit) noexcept nogil
 cdef double bandwidth_at(const Profile* profile, const Estimate* fit, int grid_step) noexcept nogil
 cdef double tie_resolution(double bandwidth) noexcept nogil
+cdef void smooth_link(Profile* profile, Estimate* fit, double bandwidth) noexcept nogil
 cdef void fit_link(Profile* profile, Estimate* fit, double bandwidth) noexcept nogil
 cdef void evaluate(Profile* profile, Estimate* fit) noexcept nogil
-cdef void linearize(const Profile* profile, const double* matrix, const int* rows, Index width,
-                    Index index_width, double* out) noexcept nogil
+cdef int remove_effects(const Profile* profile, bint under_link, double* matrix, Index width,
+                        double tolerance, double* coef) noexcept nogil
+cdef int linearize(const Profile* profile, const double* matrix, const int* rows, Index width,
+                   Index index_width, double tolerance, double* out) noexcept nogil
 cdef void weigh_residual(const Profile* profile, double* out) noexcept nogil
-cdef void working_problem(const Profile* profile, const Estimate* fit, bint hold_pivot,
-                          double* scores, double* response) noexcept nogil
+cdef int working_problem(const Profile* profile, const Estimate* fit, bint hold_pivot,
+                         double* scores, double* response) noexcept nogil
+
+
+cdef inline double search_tolerance() noexcept nogil:
+    """For absorbing scores. Their error is orthogonal to r, so it only changes a step's length."""
+    return 1e-3

@@ -3,33 +3,54 @@
 With u = Z alpha, the smoother S in u and sampling weights w, the link is profiled out:
 
     r(alpha, beta) = (I - S) (y - X beta)        criterion = sum(w r^2) / n
+
+Fixed effects are profiled out of r too (see smooth/absorb.pyx). For a family that is not linear, y
+and w are those of local scoring (see scoring.pyx), and the criterion is the mean deviance.
 """
 
 from libc.math cimport INFINITY, fabs, pow, sqrt
 from libc.string cimport memcpy, memset
 
 from plsim._core.base.ordering cimport keep_largest, sort_keys
-from plsim._core.base.runtime cimport doubles, ints
+from plsim._core.base.runtime cimport OK, doubles, ints, stopped
 from plsim._core.base.simd cimport axpy, cloned, dot, scale
+from plsim._core.family.family cimport offset_at
+from plsim._core.model.problem cimport is_linear
+from plsim._core.model.scoring cimport (
+    adjust, conclude, expand, gather_rows, move_point, new_scoring)
 from plsim._core.model.units cimport index_length
-from plsim._core.smooth.smoother cimport new_smoother, residualize, set_bandwidth, smooth
+from plsim._core.select.criterion cimport dispersion_of
+from plsim._core.smooth.absorb cimport Absorber, absorb, effect_at
+from plsim._core.smooth.smoother cimport (
+    diagonal, new_smoother, residualize, reweigh, set_bandwidth, smooth)
+
+cdef enum:
+    MAX_SCORINGS = 15
 
 cdef double GRID_CENTRE = 1.1   # times the index's spread, at 200 rows
 cdef double GRID_RATIO = 4.0 / 3
 cdef double CLUMP_REACH = 1.3
 cdef double NORMAL_90_RANGE = 3.29
+# In units of the dispersion. Scoring's next move would be about the square of its last one.
+cdef double SMALL_MOVE = 1
+cdef double UNABSORBED = 0.01
+# Without an index the fit is a plain regression, which is cheap to solve to rounding error.
+cdef double EXACT = 1e-16
 
 
 cdef Profile new_profile(Arena* arena, const Problem* problem, double given_bandwidth,
                          const Runner* runner) noexcept nogil:
     cdef Index n = problem.n
     cdef double* u = doubles(arena, n)
-    cdef double* weights = doubles(arena, n) if problem.weights else NULL
+    cdef double* shares = doubles(arena, n) if problem.weights else NULL
+    cdef double* weights = shares if is_linear(problem) else doubles(arena, n)
+    cdef Effects effects = problem.effects
+    effects.codes = ints(arena, n * effects.sets)
     return Profile(
         problem, runner, given_bandwidth, new_smoother(arena, n, u, weights, n, u),
-        ints(arena, n), ints(arena, n), u, weights, doubles(arena, n), doubles(arena, n),
+        ints(arena, n), ints(arena, n), u, shares, weights, doubles(arena, n), doubles(arena, n),
         doubles(arena, n), 0, 0, ints(arena, problem.d), 0, 0, doubles(arena, problem.p),
-        Buffer(NULL, 0))
+        Buffer(NULL, 0), new_scoring(arena, problem, shares), effects, OK)
 
 
 cdef void normalize(Profile* profile, Estimate* fit) noexcept nogil:
@@ -63,6 +84,28 @@ cdef double clump_spacing(const double* u, Index n) noexcept nogil:
     return gaps[2] if count == 3 else 0
 
 
+cdef void sort_rows(Profile* profile, const Estimate* fit, const double* rest) noexcept nogil:
+    """Put what is known of each row in the order of the index. `rest` is y - X beta."""
+    cdef const Problem* problem = profile.problem
+    cdef const int* order = profile.order
+    cdef int* codes = <int*> profile.effects.codes
+    cdef Index n = problem.n, sets = problem.effects.sets, i, k
+    for i in range(n):
+        profile.partial[i] = rest[order[i]]
+    for i in range(n if problem.weights else 0):
+        profile.shares[i] = problem.weights[order[i]]
+    for i in range(n if sets else 0):
+        for k in range(sets):
+            codes[i * sets + k] = problem.effects.codes[order[i] * sets + k]
+    for i in range(n if sets else 0):
+        profile.partial[i] -= effect_at(&profile.effects, fit.effects, i)
+    if not is_linear(problem):
+        gather_rows(&profile.scoring, fit, order)
+        for i in range(n):
+            profile.scoring.base[i] = (
+                problem.y[order[i]] - profile.partial[i] + offset_at(&problem.outcome, order[i]))
+
+
 cdef void locate(Profile* profile, Estimate* fit) noexcept nogil:
     """Compute the index and y - X beta, and sort the rows by the index."""
     cdef const Problem* problem = profile.problem
@@ -81,10 +124,7 @@ cdef void locate(Profile* profile, Estimate* fit) noexcept nogil:
         u[i], profile.residual[i] = index, rest
         squares += index * index
     sort_keys(n, u, profile.order, profile.slope, profile.spare_order)
-    for i in range(n):
-        profile.partial[i] = profile.residual[profile.order[i]]
-    for i in range(n if problem.weights else 0):
-        profile.weights[i] = problem.weights[profile.order[i]]
+    sort_rows(profile, fit, profile.residual)
     # The quantiles take over from the standard deviation only where outliers inflate it.
     cdef double bulk = 1.5 * (u[n - 1 - n // 20] - u[n // 20]) / NORMAL_90_RANGE
     profile.spread = min(sqrt(squares / n), bulk if bulk > 0 else INFINITY)
@@ -108,18 +148,80 @@ cdef double tie_resolution(double bandwidth) noexcept nogil:
     return 0.2 * bandwidth
 
 
-cdef void fit_link(Profile* profile, Estimate* fit, double bandwidth) noexcept nogil:
-    """Smooth the located rows."""
-    cdef Index i, n = profile.problem.n
+cdef double subtract_link(Profile* profile) noexcept nogil:
+    """Replace the link's levels in `residual` by the residuals, and return their sum of squares."""
+    cdef Index i
     cdef double squares = 0, r
-    set_bandwidth(&profile.smoother, bandwidth, tie_resolution(bandwidth))
-    smooth(&profile.smoother, profile.partial, profile.residual, profile.slope)
-    for i in range(n):
+    for i in range(profile.problem.n):
         r = profile.partial[i] - profile.residual[i]
         profile.residual[i] = r
         squares += r * r * (profile.weights[i] if profile.weights else 1)
+    return squares
+
+
+cdef void smooth_link(Profile* profile, Estimate* fit, double bandwidth) noexcept nogil:
+    """Try another bandwidth, with the working response and the effects held as they are."""
+    set_bandwidth(&profile.smoother, bandwidth, tie_resolution(bandwidth))
+    smooth(&profile.smoother, profile.partial, profile.residual, profile.slope)
+    subtract_link(profile)
     fit.bandwidth, fit.link_df = bandwidth, profile.smoother.trace
-    fit.mean_square = max(squares / n, 1e-28)
+
+
+cdef int remove_effects(const Profile* profile, bint under_link, double* matrix, Index width,
+                        double tolerance, double* coef) noexcept nogil:
+    """`absorb`, for rows in this order that the link, if `under_link`, has been taken out of."""
+    cdef Absorber job = Absorber(
+        profile.effects, profile.problem.n, profile.weights, NULL, profile.runner)
+    if under_link:
+        job.smoother = &profile.smoother
+    return absorb(&job, matrix, width, tolerance if under_link else EXACT, coef)
+
+
+cdef void fit_effects(Profile* profile, Estimate* fit) noexcept nogil:
+    """Bring the effects up to date, and take their change out of the partial residuals."""
+    cdef Index n = profile.problem.n, i
+    cdef double* change = profile.slope
+    smooth(&profile.smoother, profile.partial, profile.residual, NULL)
+    subtract_link(profile)
+    for i in range(n):
+        change[i] = -effect_at(&profile.effects, fit.effects, i)
+    profile.status = profile.status or remove_effects(
+        profile, profile.index_size > 0, profile.residual, 1, UNABSORBED / n, fit.effects)
+    for i in range(n):
+        change[i] += effect_at(&profile.effects, fit.effects, i)
+        profile.partial[i] -= change[i]
+    if not is_linear(profile.problem):
+        axpy(n, 1, change, profile.scoring.base)
+
+
+cdef void fit_link(Profile* profile, Estimate* fit, double bandwidth) noexcept nogil:
+    """Fit the link and the effects to the located rows."""
+    cdef const Problem* problem = profile.problem
+    cdef Scoring* rows = &profile.scoring
+    cdef double deviance = 0, enough = SMALL_MOVE * dispersion_of(problem.dispersion, 1e-3)
+    cdef int step
+    for step in range(MAX_SCORINGS):
+        if not is_linear(problem):
+            expand(rows, fit.excess, profile.weights, profile.partial)
+        if step == 0:
+            set_bandwidth(&profile.smoother, bandwidth, tie_resolution(bandwidth))
+        else:
+            reweigh(&profile.smoother)
+        if problem.outcome.family.counts_events and (fit.pivot >= 0 or fit.adjusted):
+            diagonal(&profile.smoother, profile.residual)
+            adjust(rows, profile.residual, profile.partial)
+        if problem.effects.sets:
+            fit_effects(profile, fit)
+        smooth(&profile.smoother, profile.partial, profile.residual, profile.slope)
+        if (is_linear(problem) or (profile.runner != NULL and stopped(profile.runner))
+                or move_point(rows, profile.weights, profile.residual)
+                < (enough if problem.p else 1e-9)):
+            break
+    if not is_linear(problem):
+        deviance = conclude(rows, profile.residual, profile.order, fit)
+    cdef double squares = subtract_link(profile)
+    fit.bandwidth, fit.link_df = bandwidth, profile.smoother.trace
+    fit.mean_square = max((squares if is_linear(problem) else deviance) / problem.n, 1e-28)
 
 
 cdef void evaluate(Profile* profile, Estimate* fit) noexcept nogil:
@@ -127,20 +229,29 @@ cdef void evaluate(Profile* profile, Estimate* fit) noexcept nogil:
     fit_link(profile, fit, bandwidth_at(profile, fit, fit.grid_step))
 
 
-cdef cloned scale_rows(const Profile* profile, Index width, Index index_width,
+cdef cloned scale_rows(const Profile* profile, Index width, Index index_width, bint weigh,
                        double* out) noexcept nogil:
     cdef Index i
     for i in range(profile.problem.n):
         scale(index_width, profile.slope[i], out + i * width)
-        if profile.weights:
+        if weigh and profile.weights:
             scale(width, sqrt(profile.weights[i]), out + i * width)
 
 
-cdef void linearize(const Profile* profile, const double* matrix, const int* rows, Index width,
-                    Index index_width, double* out) noexcept nogil:
-    """out = sqrt(w) [slope (I - S) Z, (I - S) X], the efficient score of matrix[rows] = [Z, X]."""
+cdef int linearize(const Profile* profile, const double* matrix, const int* rows, Index width,
+                   Index index_width, double tolerance, double* out) noexcept nogil:
+    """out = sqrt(w) [slope (I - S) Z, (I - S) X], the efficient score of matrix[rows] = [Z, X].
+
+    Any effects are absorbed, to this tolerance.
+    """
+    cdef int status = OK
     residualize(&profile.smoother, matrix, rows, width, width, out)
-    scale_rows(profile, width, index_width, out)
+    if profile.effects.sets:
+        scale_rows(profile, width, index_width, False, out)
+        status = remove_effects(profile, profile.index_size > 0, out, width, tolerance, NULL)
+        index_width = 0
+    scale_rows(profile, width, index_width, True, out)
+    return status
 
 
 cdef void weigh_residual(const Profile* profile, double* out) noexcept nogil:
@@ -159,7 +270,7 @@ cdef cloned add_stretch(const Profile* profile, const Estimate* fit, double* sha
     cdef double weight
     memset(share, 0, p * sizeof(double))
     for i in range(problem.n):
-        weight = profile.weights[i] if profile.weights else 1
+        weight = profile.shares[i] if profile.shares else 1
         axpy(p, weight * profile.u[i], problem.data + profile.order[i] * d, share)
     scale(p, 1 / max(dot(p, share, fit.coef), 1e-300), share)
     for i in range(problem.n):
@@ -167,8 +278,8 @@ cdef cloned add_stretch(const Profile* profile, const Estimate* fit, double* sha
         axpy(p, weight * profile.slope[i] * profile.u[i], share, scores + i * d)
 
 
-cdef void working_problem(const Profile* profile, const Estimate* fit, bint hold_pivot,
-                          double* scores, double* response) noexcept nogil:
+cdef int working_problem(const Profile* profile, const Estimate* fit, bint hold_pivot,
+                         double* scores, double* response) noexcept nogil:
     """The efficient score W of every column, and the working response r + W theta.
 
     r ignores alpha's length, so something must fix it. Holding the pivot, whose column is then
@@ -177,7 +288,8 @@ cdef void working_problem(const Profile* profile, const Estimate* fit, bint hold
     """
     cdef const Problem* problem = profile.problem
     cdef Index d = problem.d, i, k
-    linearize(profile, problem.data, profile.order, d, problem.p if fit.pivot >= 0 else 0, scores)
+    cdef int status = linearize(profile, problem.data, profile.order, d,
+                                problem.p if fit.pivot >= 0 else 0, search_tolerance(), scores)
     if fit.pivot >= 0 and not hold_pivot:
         add_stretch(profile, fit, profile.stretch, scores)
     weigh_residual(profile, response)
@@ -186,3 +298,4 @@ cdef void working_problem(const Profile* profile, const Estimate* fit, bint hold
             scores[i * d + fit.pivot] = 0
         for k in range(profile.size):
             response[i] += scores[i * d + profile.support[k]] * fit.coef[profile.support[k]]
+    return status

@@ -9,19 +9,22 @@ Rounds end when the support stays, or the information criterion stops falling.
 
 from plsim import constants
 
-from libc.math cimport fabs, log, sqrt
+from libc.math cimport INFINITY, fabs, log, sqrt
 from libc.stdlib cimport free
 from libc.string cimport memcmp, memcpy, memset
 
 from plsim._core.base.runtime cimport NO_MEMORY, OK, STOPPED, Index, doubles, provide, stopped, take
+from plsim._core.base.simd cimport scale
+from plsim._core.family.excess cimport likeliest_excess
 from plsim._core.model.bandwidth cimport tune_bandwidth
-from plsim._core.model.gauss_newton cimport polish
-from plsim._core.model.problem cimport copy_estimate, model_df, new_estimate
+from plsim._core.model.gauss_newton cimport Effort, polish
+from plsim._core.model.problem cimport copy_estimate, is_linear, model_df, new_estimate
 from plsim._core.model.profile cimport evaluate, new_profile, working_problem
-from plsim._core.select.criterion cimport Criterion, score
+from plsim._core.select.criterion cimport Criterion, Dispersion, score
 from plsim._core.select.selector cimport (
     fit_all, free_selector, new_selector, select_at, select_by_score, select_near)
 from plsim._core.select.subset cimport Scorer, Subset, copy_subset
+from plsim._core.smooth.absorb cimport Absorber, absorb
 from plsim._core.solve.gram cimport EXCLUDED, FORCED, PENALIZED, free_gram, load, new_gram
 
 cdef enum:
@@ -34,6 +37,7 @@ cdef double ALL_FREE = constants.ALL_FREE, INDEX_FREE = constants.INDEX_FREE
 # In units of sigma^2: 0.25 is half a standard error.
 cdef double ROUGH = 0.25
 cdef double FINE = 0.002
+cdef double EXACT = 1e-12   # for a model without an index, which others can fit too
 cdef double SMALL_TURN = 0.05    # radians, within which the linearisation holds
 cdef double SETTLED = 1e-5  # of the response
 cdef double PATIENCE = 25
@@ -47,12 +51,12 @@ cdef void open_workspace(Workspace* w, Arena* arena, const Problem* problem,
     w.profile = new_profile(arena, problem, settings.bandwidth, runner)
     w.gram = new_gram(arena, problem.n, problem.d, runner)
     w.selector = new_selector(arena, &w.gram, settings.penalty)
-    w.candidate = new_estimate(arena, problem.d)
+    w.candidate = new_estimate(arena, problem)
     w.roles, w.response = <char*> take(arena, problem.d, 1), doubles(arena, problem.n)
     w.last_step = doubles(arena, problem.d)
     cdef Scorer* scorer = &w.selector.scorer
     scorer.roles, scorer.p = w.roles, problem.p
-    scorer.criterion = Criterion(settings.criterion, problem.effective_n, 0, 0)
+    scorer.criterion = Criterion(settings.criterion, problem.dispersion, problem.effective_n, 0, 0)
     for j in range(problem.d):
         if problem.roles[j] == PENALIZED:
             scorer.criterion.p += j < problem.p
@@ -92,7 +96,7 @@ cdef void set_limits(Workspace* w, const Estimate* fit) noexcept nogil:
     """The columns' roles, and the cap on the support: n / log n, unless all columns fit."""
     cdef const Problem* problem = w.profile.problem
     cdef Scorer* scorer = &w.selector.scorer
-    cdef Index j, forced = 0, room = <Index> (problem.n - fit.link_df - 1 + 1e-6)
+    cdef Index j, forced = 0, room = <Index> (problem.free_rows - fit.link_df - 1 + 1e-6)
     memcpy(w.roles, problem.roles, problem.d)
     scorer.pivots = fit.pivot >= 0 and problem.roles[fit.pivot] == PENALIZED
     if fit.pivot >= 0:
@@ -103,29 +107,51 @@ cdef void set_limits(Workspace* w, const Estimate* fit) noexcept nogil:
     if w.settings.lam < 0:
         room -= 2
         if problem.d > ALL_FREE * problem.effective_n:
-            room = min(room, forced + <Index> (problem.n / log(problem.n)))
+            room = min(room, forced + <Index> (problem.free_rows / log(problem.n)))
     scorer.cap = max(room, forced)
 
 
+cdef int pose_linear(Workspace* w, Estimate* empty) noexcept nogil:
+    """Set the selector to the least squares of y, or its stand-in, with every column linear."""
+    cdef const Problem* problem = w.profile.problem
+    cdef Index n = problem.n, d = problem.d, i
+    cdef double* scores = <double*> problem.data    # which are centred already
+    cdef Absorber effects = Absorber(problem.effects, n, problem.weights, NULL, w.profile.runner)
+    cdef int status = OK
+    memcpy(w.response, problem.y, n * sizeof(double))
+    if problem.weights or problem.effects.sets:
+        if not provide(&w.profile.scores, n * d):
+            return NO_MEMORY
+        scores = <double*> memcpy(w.profile.scores.data, scores, n * d * sizeof(double))
+        status = absorb(&effects, scores, d, EXACT, NULL) or absorb(
+            &effects, w.response, 1, EXACT, NULL)
+    for i in range(n if problem.weights else 0):
+        scale(d, sqrt(problem.weights[i]), scores + i * d)
+        w.response[i] *= sqrt(problem.weights[i])
+    if status != OK or stopped(w.profile.runner):
+        return status or STOPPED
+    empty.link_df = 1
+    load(&w.gram, scores, w.response, True)
+    set_limits(w, empty)
+    return OK
+
+
 cdef int pose(Workspace* w, Estimate* fit) noexcept nogil:
-    """Set the selector to the problem linearised at the fit; at no index, to the linear model."""
+    """Set the selector to the problem linearised at the fit. A constant link stays constant."""
     cdef Profile* profile = &w.profile
     cdef const Problem* problem = profile.problem
-    cdef Index n = problem.n, d = problem.d
-    cdef const double* scores = problem.data
-    if fit.pivot < 0 and problem.weights == NULL:  # the columns are centred already
-        memcpy(w.response, problem.y, n * sizeof(double))
-        fit.link_df = 1
-    else:
-        if not provide(&profile.scores, n * d):
-            return NO_MEMORY
-        scores = profile.scores.data
-        visit(w, fit)
-        working_problem(profile, fit, holds_pivot(w), profile.scores.data, w.response)
-    if stopped(profile.runner):
-        return STOPPED
-    load(&w.gram, scores, w.response, True)
+    if problem.p == 0 and is_linear(problem):
+        return pose_linear(w, fit)
+    if not provide(&profile.scores, problem.n * problem.d):
+        return NO_MEMORY
+    visit(w, fit)
+    cdef int status = profile.status or working_problem(
+        profile, fit, holds_pivot(w), profile.scores.data, w.response)
+    if status != OK or stopped(profile.runner):
+        return status or STOPPED
+    load(&w.gram, profile.scores.data, w.response, True)
     set_limits(w, fit)
+    memset(w.roles, EXCLUDED, problem.p if fit.pivot < 0 else 0)
     return OK
 
 
@@ -134,7 +160,7 @@ cdef void adopt(Workspace* w, const Estimate* fit, Estimate* chosen) noexcept no
     cdef const Problem* problem = w.profile.problem
     cdef Subset* best = &w.selector.best
     cdef Index k
-    copy_estimate(fit, chosen, problem.d)
+    copy_estimate(fit, chosen, problem)
     for k in range(problem.d):
         if k != fit.pivot:
             chosen.coef[k], chosen.active[k] = 0, False
@@ -172,7 +198,8 @@ cdef int fit_linear(Workspace* w, Estimate* flat, Estimate* linear, Estimate* de
     memset(empty.coef, 0, problem.d * sizeof(double))
     memset(empty.active, 0, problem.d)
     empty.pivot, w.evaluated = -1, NULL
-    cdef int status = pose(w, empty)
+    cdef int status = pose_linear(w, empty)
+    w.selector.scorer.criterion.dispersion = Dispersion(0, INFINITY)
     if linear != NULL:
         status = status or select(w, empty, linear, FIRST_PATIENCE)
     if linear != NULL and status == OK and problem.p <= INDEX_FREE * problem.effective_n:
@@ -181,6 +208,9 @@ cdef int fit_linear(Workspace* w, Estimate* flat, Estimate* linear, Estimate* de
         adopt(w, empty, dense)
     memset(w.roles, EXCLUDED, problem.p)
     status = status or select(w, empty, flat, PATIENCE if problem.p else FIRST_PATIENCE)
+    w.selector.scorer.criterion.dispersion = problem.dispersion
+    if status == OK and problem.p and not is_linear(problem):  # so far it fits the stand-in
+        status = converge(w, flat) or settle(w, flat, ROUGH, MAX_STEPS, False)
     if status == OK:
         rate(w, flat)
     return status
@@ -191,10 +221,11 @@ cdef int settle(Workspace* w, Estimate* fit, double tolerance, int max_steps,
     """Polish on the fit's support, with the bandwidth chosen anew."""
     cdef int grid_step = fit.grid_step
     visit(w, fit)
-    cdef int status = polish(&w.profile, fit, tolerance, 0, max_steps)
+    cdef Effort effort = Effort(tolerance, max_steps, 0, last)
+    cdef int status = polish(&w.profile, fit, effort)
     status = status or tune_bandwidth(&w.profile, fit, last)
     if status == OK and fit.grid_step != grid_step:
-        status = polish(&w.profile, fit, tolerance, 0, max_steps)
+        status = polish(&w.profile, fit, effort)
     rate(w, fit)
     return STOPPED if stopped(w.profile.runner) else status
 
@@ -218,7 +249,7 @@ cdef int next_round(Workspace* w, Estimate* fit) noexcept nogil:
     status = settle(w, candidate, ROUGH, MAX_STEPS // 4, False)
     if candidate.score < fit.score - 1e-6 or (w.settings.lam >= 0 and fit.rounds <= FREE_ROUNDS):
         candidate.rounds = fit.rounds
-        copy_estimate(candidate, fit, d)
+        copy_estimate(candidate, fit, w.profile.problem)
         w.evaluated = fit
     else:
         fit.settled = True
@@ -249,13 +280,14 @@ cdef int shrink(Workspace* w, Estimate* fit) noexcept nogil:
                 step = (candidate.coef[j] - fit.coef[j]) / w.gram.scale[j]
                 change, turn = max(change, fabs(step)), turn + step * last_step[j]
                 last_step[j] = step
-        done = change <= SETTLED * sqrt(w.gram.total) or fit.pivot < 0 or not candidate.converged
+        done = change <= SETTLED * sqrt(w.gram.total) or not candidate.converged
+        done = done or (fit.pivot < 0 and is_linear(w.profile.problem))
         length = 0.6 * length if turn < 0 else min(1.2 * length, 1)
         if not done and count + 1 < MAX_SHRUNKEN_ROUNDS:
             for j in range(d):
                 candidate.coef[j] = fit.coef[j] + length * (candidate.coef[j] - fit.coef[j])
                 candidate.active[j] = candidate.active[j] or candidate.coef[j] != 0
-        copy_estimate(candidate, fit, d)
+        copy_estimate(candidate, fit, w.profile.problem)
         w.evaluated = NULL
         visit(w, fit)
         if done:
@@ -264,14 +296,47 @@ cdef int shrink(Workspace* w, Estimate* fit) noexcept nogil:
     return OK
 
 
-cdef int finish(Workspace* w, Estimate* fit) noexcept nogil:
-    """Run the remaining rounds, and polish the result finely."""
+cdef int converge(Workspace* w, Estimate* fit) noexcept nogil:
+    """Run the remaining rounds. Least squares without an index needs none."""
     cdef int status = OK
-    cdef bint solved = fit.converged or fit.pivot >= 0
-    fit.settled = fit.settled or fit.pivot < 0
+    if fit.pivot < 0 and is_linear(w.profile.problem):
+        fit.settled = True
+    elif fit.rounds == 0 and fit.pivot < 0:
+        status = warm_up(w, fit)
     while status == OK and not fit.settled and fit.rounds < MAX_ROUNDS:
         status = next_round(w, fit)
-    status = status or settle(w, fit, FINE, MAX_STEPS, True)
+    return status
+
+
+cdef int fit_excess(Workspace* w, Estimate* fit) noexcept nogil:
+    """Estimate the negative binomial's k and the coefficients in turn, from a quasi-Poisson fit."""
+    cdef const Problem* problem = w.profile.problem
+    cdef double before
+    cdef Index i, turn
+    cdef int status = OK
+    for turn in range(MAX_ROUNDS):
+        for i in range(problem.n):
+            w.response[i] = problem.outcome.family.mean(fit.predictor[i])
+        before, fit.excess = fit.excess, likeliest_excess(
+            problem.n, problem.outcome.response, w.response, problem.weights, fit.excess)
+        w.evaluated = NULL
+        if status != OK or fabs(fit.excess - before) <= (0.05 if problem.p else 1e-3) * before:
+            break
+        status = settle(w, fit, ROUGH if problem.p else EXACT, MAX_STEPS, False)
+        if turn == 0:
+            fit.settled = False
+            status = status or converge(w, fit)
+    return status
+
+
+cdef int finish(Workspace* w, Estimate* fit) noexcept nogil:
+    """Run the remaining rounds, and polish the result finely."""
+    cdef const Problem* problem = w.profile.problem
+    cdef bint solved = fit.converged or fit.pivot >= 0
+    cdef int status = converge(w, fit)
+    if status == OK and problem.outcome.family.has_excess:
+        status = fit_excess(w, fit)
+    status = status or settle(w, fit, FINE if problem.p else EXACT, MAX_STEPS, True)
     fit.converged = fit.converged and fit.settled and solved
     fit.refitted_square = fit.mean_square
     if status == OK and not w.settings.refit and fit.lam > 0:
@@ -284,7 +349,9 @@ cdef int refit_support(Workspace* w, Estimate* fit) noexcept nogil:
 
     The correction takes one more step, so this may stop half a standard error short.
     """
+    cdef double tolerance = ROUGH if w.profile.problem.p else EXACT
+    w.evaluated = NULL
     visit(w, fit)
-    cdef int status = polish(&w.profile, fit, ROUGH, SMALL_TURN, MAX_STEPS)
+    cdef int status = polish(&w.profile, fit, Effort(tolerance, MAX_STEPS, SMALL_TURN, True))
     fit.refitted_square = fit.mean_square
     return STOPPED if stopped(w.profile.runner) else status

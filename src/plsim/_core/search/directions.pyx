@@ -6,6 +6,7 @@ from libc.string cimport memcpy, memset
 from plsim._core.base.linalg cimport MAX_EIGEN, eigenvectors, matmul
 from plsim._core.base.ordering cimport keep_largest, sort_keys
 from plsim._core.base.runtime cimport NO_MEMORY, OK, STOPPED, Arena, doubles, ints, release, stopped
+from plsim._core.smooth.absorb cimport Absorber, absorb
 from plsim._core.solve.gram cimport EXCLUDED
 
 cdef enum:
@@ -36,6 +37,7 @@ cdef void trimmed_residuals(const Problem* problem, const Estimate* linear, Aren
     cdef Index n = problem.n, i, j, size = 0
     cdef double* ranked = doubles(arena, 2 * n)
     cdef int* order = ints(arena, 2 * n + problem.d)
+    cdef Absorber effects = Absorber(problem.effects, n, problem.weights, NULL, NULL)
     cdef double mean = 0
     if arena.failed:
         return
@@ -47,6 +49,8 @@ cdef void trimmed_residuals(const Problem* problem, const Estimate* linear, Aren
         residual[i] = problem.y[i]
         for j in range(size):
             residual[i] -= problem.data[i * problem.d + order[j]] * linear.coef[order[j]]
+    if absorb(&effects, residual, 1, 1e-4, NULL) == NO_MEMORY:
+        arena.failed = True
     memcpy(ranked, residual, n * sizeof(double))
     sort_keys(n, ranked, order, ranked + n, order + n)
     for i in range(n):

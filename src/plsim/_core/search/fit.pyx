@@ -2,6 +2,7 @@
 
     n log(|(I - S_alpha) (y - X beta)|^2 / n) + the criterion's price for the support and the link.
 
+For another family the first term is its deviance, over the dispersion; see select/criterion.pxd.
 That is not convex in alpha, so several starts are compared and the best is finished.
 """
 
@@ -13,11 +14,11 @@ from plsim._core.base.runtime cimport (
 from plsim._core.base.simd cimport dot
 from plsim._core.model.problem cimport copy_estimate, default_settings, model_df, new_estimate
 from plsim._core.model.profile cimport evaluate
-from plsim._core.model.rounds cimport finish, fit_linear, rate
+from plsim._core.model.rounds cimport finish, fit_linear, rate, refit_support
 from plsim._core.search.directions cimport (
     MAX_DIRECTIONS, Directions, first_directions, further_directions)
 from plsim._core.search.multistart cimport Starts, add_start, close_starts, keep_best, open_starts
-from plsim._core.search.pilot cimport TALL, Pilot, carry_over, draw_pilot
+from plsim._core.search.pilot cimport TALL, carry_over, draw_pilot
 from plsim._core.select.criterion cimport AIC, Criterion, score
 
 cdef enum:
@@ -32,15 +33,18 @@ cdef int fit_pilot(const Problem* problem, const Settings* settings, const Runne
                    Estimate* fit) noexcept nogil:
     """Fit the pilot rows, if any. Leaves the lead over a constant link in `fit.score`."""
     cdef Arena arena = Arena(NULL, False)
-    cdef Estimate flat = new_estimate(&arena, problem.d)
+    cdef Estimate found, flat
     cdef Settings automatic = default_settings()
-    cdef Pilot pilot
+    cdef Problem pilot
     cdef int status = draw_pilot(problem, &arena, &pilot)
     automatic.penalty = settings.penalty
-    if status == OK and pilot.problem.n > 0:
-        status = search(&pilot.problem, &automatic, NULL, runner, problem.n >= TALL, fit, &flat)
-        carry_over(&pilot, problem, fit)
-        fit.score = flat.score - fit.score
+    if status == OK and pilot.n > 0:
+        found, flat = new_estimate(&arena, &pilot), new_estimate(&arena, &pilot)
+        status = NO_MEMORY if arena.failed else search(
+            &pilot, &automatic, NULL, runner, problem.n >= TALL, &found, &flat)
+        if status == OK:
+            carry_over(&pilot, &found, problem, fit)
+            fit.score = flat.score - found.score
     release(&arena)
     return status
 
@@ -69,7 +73,8 @@ cdef int try_further_directions(Starts* starts, const Estimate* linear, Directio
     cdef int picks[SCREENED + 1]
     cdef Index k, count = 0, p = starts.problem.p
     cdef Estimate* fit
-    cdef Criterion screening = Criterion(AIC, starts.problem.effective_n, 0, 0)
+    cdef Criterion screening = Criterion(
+        AIC, starts.problem.dispersion, starts.problem.effective_n, 0, 0)
     cdef int status = further_directions(starts.problem, linear, starts.runner, directions)
     starts.spaces.evaluated = NULL
     for k in range(directions.count):
@@ -92,8 +97,8 @@ cdef int find_index(Starts* starts, Arena* arena, const double* start, const Est
                     Estimate* best, Estimate* flat) noexcept nogil:
     """Try ever more starts, until one clearly beats a constant link."""
     cdef const Problem* problem = starts.problem
-    cdef Estimate linear = new_estimate(arena, problem.d)
-    cdef Estimate dense = new_estimate(arena, problem.d)
+    cdef Estimate linear = new_estimate(arena, problem)
+    cdef Estimate dense = new_estimate(arena, problem)
     cdef Directions directions = Directions(doubles(arena, MAX_DIRECTIONS * problem.p), 0)
     cdef int status = (
         NO_MEMORY if arena.failed else fit_linear(starts.spaces, flat, &linear, &dense))
@@ -119,7 +124,7 @@ cdef int search(const Problem* problem, const Settings* settings, const double* 
                 const Runner* runner, bint use_pilot, Estimate* fit, Estimate* flat) noexcept nogil:
     cdef Arena arena = Arena(NULL, False)
     cdef Starts starts
-    cdef Estimate pilot = new_estimate(&arena, problem.d)
+    cdef Estimate pilot = new_estimate(&arena, problem)
     cdef int status = NO_MEMORY if arena.failed else OK
     if status == OK and use_pilot and problem.p > 1 and start == NULL:
         status = fit_pilot(problem, settings, runner, &pilot)
@@ -129,12 +134,16 @@ cdef int search(const Problem* problem, const Settings* settings, const double* 
         status = status or NO_MEMORY
     elif problem.p == 0:
         status = fit_linear(starts.spaces, flat, NULL, NULL)
-        copy_estimate(flat, fit, problem.d)
+        copy_estimate(flat, fit, problem)
     else:
         status = find_index(&starts, &arena, start, &pilot, fit, flat)
     if status == OK:
         status = finish(starts.spaces, fit)
         rate(starts.spaces, fit)
+    if status == OK and problem.p and fit.excess > 0:  # deviances compare only at one k
+        flat.excess = fit.excess
+        status = refit_support(starts.spaces, flat)
+        rate(starts.spaces, flat)
     close_starts(&starts)
     release(&arena)
     return status

@@ -3,12 +3,13 @@
 The first stage polishes each start on its own support; each later one is a round.
 """
 
-from libc.math cimport fabs, log
+from libc.math cimport fabs
 
 from plsim._core.base.runtime cimport OK, STOPPED, run, take
 from plsim._core.base.simd cimport dot
 from plsim._core.model.problem cimport copy_estimate, new_estimate
 from plsim._core.model.rounds cimport close_workspace, next_round, open_workspace, warm_up
+from plsim._core.select.criterion cimport Dispersion, misfit
 from plsim._core.solve.gram cimport FORCED
 
 cdef enum:
@@ -27,7 +28,7 @@ cdef void open_starts(Starts* starts, Arena* arena, const Problem* problem,
     starts.alone.workers = 1
     starts.spaces = <Workspace*> take(arena, workers, sizeof(Workspace))
     for k in range(MAX_STARTS):
-        starts.fits[k] = new_estimate(arena, problem.d)
+        starts.fits[k] = new_estimate(arena, problem)
     while starts.workers < workers and not arena.failed:
         open_workspace(starts.spaces + starts.workers, arena, problem, settings,
                        runner if workers == 1 else &starts.alone)
@@ -57,7 +58,9 @@ cdef void run_stage(void* argument, int worker) noexcept nogil:
 cdef bint supersedes(const Starts* starts, const Estimate* leader,
                      const Estimate* other) noexcept nogil:
     """Whether `other` has reached the same direction as a better fit, or lags hopelessly."""
-    cdef double n = starts.problem.n, lag = n * log(other.mean_square / leader.mean_square)
+    cdef Dispersion bounds = starts.problem.dispersion
+    cdef double n = starts.problem.n
+    cdef double lag = n * (misfit(bounds, other.mean_square) - misfit(bounds, leader.mean_square))
     return (fabs(dot(starts.problem.p, leader.coef, other.coef)) > SAME_DIRECTION
             or lag > max(40, n * (0.5 if starts.stage == 0 else 0.2)))
 
@@ -99,7 +102,7 @@ cdef int keep_best(Starts* starts, Estimate* best) noexcept nogil:
                 return starts.statuses[k]
         eliminate(starts)
     if starts.count and starts.fits[0].score < best.score - 1e-6:
-        copy_estimate(starts.fits, best, starts.problem.d)
+        copy_estimate(starts.fits, best, starts.problem)
         starts.spaces.evaluated = best if starts.spaces.evaluated == starts.fits else NULL
     starts.count = 0
     return OK
@@ -115,7 +118,7 @@ cdef Estimate* add_start(Starts* starts, const Estimate* base,
     cdef const Problem* problem = starts.problem
     cdef Estimate* fit = starts.fits + starts.count - 1
     cdef Index j
-    copy_estimate(base, fit, problem.d)
+    copy_estimate(base, fit, problem)
     for j in range(problem.p):
         fit.coef[j] = direction[j]
         fit.active[j] = direction[j] != 0 or problem.roles[j] == FORCED

@@ -10,11 +10,27 @@ cdef extern from "plsim.h":
         BIC "PLSIM_BIC"
         AIC "PLSIM_AIC"
 
+# The range in which the noise's variance, or a family's dispersion, is estimated.
+cdef struct Dispersion:
+    double least
+    double most
+
 cdef struct Criterion:
     int kind
+    Dispersion dispersion
     double n            # effective sample size
     Index p             # penalised columns of the index, and of the linear part
     Index q
+
+
+cdef inline double dispersion_of(Dispersion bounds, double mean_square) noexcept nogil:
+    return min(max(mean_square, bounds.least), bounds.most)
+
+
+cdef inline double misfit(Dispersion bounds, double mean_square) noexcept nogil:
+    """-2 / n times the quasi-likelihood at the best dispersion; if unbounded, log(mean square)."""
+    cdef double dispersion = dispersion_of(bounds, mean_square)
+    return log(dispersion) + (mean_square - dispersion) / dispersion
 
 
 cdef inline double log_choose(Index pool, Index chosen) noexcept nogil:
@@ -33,7 +49,8 @@ cdef inline double score(const Criterion* criterion, double mean_square, double 
     cdef double n = criterion.n, price = 2 if criterion.kind == AIC else log(n)
     if parameters >= n - 1:
         return INFINITY
-    cdef double total = n * log(mean_square) + price * parameters * n / (n - parameters - 1)
+    cdef double total = n * misfit(criterion.dispersion, mean_square)
+    total += price * parameters * n / (n - parameters - 1)
     if criterion.kind == EBIC:
         total += 2 * (log_choose(criterion.p, in_index) + log_choose(criterion.q, in_linear))
     return total

@@ -23,6 +23,7 @@ cdef struct Smoother:
 cdef Smoother new_smoother(Arena* arena, Index n, const double* u, const double* weights,
                            Index targets, const double* at) noexcept nogil
 cdef void set_bandwidth(Smoother* s, double bandwidth, double resolution) noexcept nogil
+cdef void reweigh(Smoother* s) noexcept nogil
 cdef void smooth(const Smoother* s, const double* v, double* level, double* slope) noexcept nogil
 cdef void residualize(const Smoother* s, const double* matrix, const int* rows, Index ld,
                       Index width, double* out) noexcept nogil

@@ -332,6 +332,11 @@ cdef void set_bandwidth(Smoother* s, double bandwidth, double resolution) noexce
     sweep_geometry(s)
 
 
+cdef void reweigh(Smoother* s) noexcept nogil:
+    """Keep the windows, after the values of the weights have changed."""
+    sweep_geometry(s)
+
+
 cdef void smooth(const Smoother* s, const double* v, double* level, double* slope) noexcept nogil:
     """The local line's level and slope (which may be NULL) at each target."""
     sweep_vector(s, Vector(v, level, slope))

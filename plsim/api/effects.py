@@ -1,0 +1,279 @@
+"""The effects that a fit offers: which rows each compares, and under what name."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plsim.api.estimates import Estimates, index_effects
+from plsim.api.scoring import SCALES, Model
+from plsim.data.tables.labels import label_text
+from plsim.data.variables import Change, Variables
+from plsim.fitting.solution import Solution
+from plsim.inference.coefficients import Coefficients
+from plsim.inference.effects.delta import STEP, Delta, Found
+from plsim.support.messages import check_choice
+from plsim.support.types import Floats, Ints, Table, Term, Terms
+
+CURVE_POINTS = 25
+#: The most groups of `by`; a column with more is taken for a mistake.
+MAX_GROUPS = 200
+
+
+class Comparison(NamedTuple):
+    """The fitted rows under two settings of some variables."""
+
+    name: str
+    first: Mapping[str, Any]
+    second: Mapping[str, Any]
+    step: Floats | float = 1
+    is_defined: bool = True
+
+
+class Effects(Model, ABC):
+    """The part of `Fit` that gives effects.
+
+    Each takes ``scale="response"``, for differences in the mean, or ``"predictor"``, for
+    differences in log odds or log means. Averages are over the fitted rows, by their weights.
+    """
+
+    _solution: Solution
+
+    @abstractmethod
+    def _correct_with(self, columns: Ints) -> Coefficients:
+        """These columns and the working model's."""
+
+    def marginal_effects(
+        self, variables: Terms | None = None, *, by: Table = None, scale: str = SCALES[0]
+    ) -> Estimates:
+        """The average change in the mean for a unit change in a variable.
+
+        Parameters
+        ----------
+        variables : names, or "all", optional
+            The data's own variables, whose effects go through every transform and interaction.
+            A factor, or a variable with two values, is compared with its baseline. By default the
+            result is for the index's columns as they are fitted; with `by`, for all variables.
+        by : name or array, optional
+            Average within the groups of a variable, or of these labels.
+        scale : {"response", "predictor"}
+        """
+        problem = self._solution.problem
+        if variables is None and by is None and problem.p:
+            delta = self._delta(np.arange(problem.p), scale)
+            return index_effects(delta, np.arange(problem.p), standardized=False)
+        known = self._variables
+        is_all = isinstance(variables, str) and variables == "all" and "all" not in known.names
+        names = known.names if variables is None or is_all else known.find(variables)
+        return self._compare([c for name in names for c in self._marginal(name)], scale, by)
+
+    def _marginal(self, name: str) -> Iterator[Comparison]:
+        known = self._variables
+        values, levels = known.values(name), known.levels(name)
+        for level in levels[1:]:
+            yield Comparison(f"{name}[T.{level}]", {name: level}, {name: levels[0]})
+        if levels:
+            return
+        low, high = values.min(), values.max()
+        if low < high and ((values == low) | (values == high)).all():
+            yield Comparison(name, {name: high}, {name: low}, high - low)
+        else:  # inwards, so as to stay where the transforms are defined
+            step = STEP * (values.std() or 1) * np.where(values < (low + high) / 2, 1, -1)
+            moved, is_defined = values + step, low < high and not known.is_binned(name)
+            yield Comparison(name, {name: moved}, {name: values}, step, is_defined)
+
+    def overall_effect(
+        self,
+        quantiles: Table = 0.75,
+        reference: float = 0.25,
+        *,
+        by: Table = None,
+        scale: str = SCALES[0],
+    ) -> Estimates:
+        """The effect of moving all the index's numeric variables together between quantiles.
+
+        Parameters
+        ----------
+        quantiles : float or array
+            Each variable goes to this quantile of its own; there is a row for each.
+        reference : float
+            The quantile that they come from.
+        by, scale
+            As in `marginal_effects`.
+        """
+        known, shares = self._variables, _shares(quantiles, "quantiles")
+        if not known.exposures:
+            raise ValueError("the model has no numeric variable in its index to move")
+        places = np.append(_shares(reference, "reference", 1), shares)
+        table = np.array([known.quantiles(name, places) for name in known.exposures]).T
+        start, *ends = (dict(zip(known.exposures, row, strict=True)) for row in table)
+        names = [f"quantile {share:g} vs {reference:g}" for share in shares]
+        found = [Comparison(name, end, start) for name, end in zip(names, ends, strict=True)]
+        return self._compare(found, scale, by, shares, "quantile of every exposure")
+
+    def response_curve(
+        self,
+        variable: Term,
+        values: Table = None,
+        *,
+        reference: float | None = None,
+        others: float | None = 0.5,
+        scale: str = SCALES[0],
+    ) -> Estimates:
+        """The effect of one numeric variable at each of some values, against a reference value.
+
+        Parameters
+        ----------
+        variable : name
+        values : array, optional
+            By default 25, from its 1% to its 99% quantile.
+        reference : float, optional
+            By default its median.
+        others : float or None
+            The quantile at which the index's other variables are held. None: each row's own.
+        scale : {"response", "predictor"}
+        """
+        name = self._numeric([variable])[0]
+        low, median, high = self._variables.quantiles(name, np.array([0.01, 0.5, 0.99]))
+        at = (
+            np.linspace(low, high, CURVE_POINTS)
+            if values is None
+            else np.ravel(values).astype(float)
+        )
+        start = median if reference is None else reference
+        if not (len(at) and np.isfinite([*at, start]).all()):
+            raise ValueError("values and reference must be finite numbers")
+        held = self._held(others)
+        found = [Comparison(f"{name}={v:g}", held | {name: v}, held | {name: start}) for v in at]
+        return self._compare(found, scale, None, at, name)
+
+    def interquartile_effects(
+        self,
+        variables: Terms | None = None,
+        *,
+        others: float | None = 0.5,
+        by: Table = None,
+        scale: str = SCALES[0],
+    ) -> Estimates:
+        """The effect of moving one variable at a time from its lower to its upper quartile.
+
+        Parameters
+        ----------
+        variables : names, optional
+            By default the index's numeric variables.
+        others, by, scale
+            As in `response_curve` and `marginal_effects`.
+        """
+        known, held, found = self._variables, self._held(others), []
+        for name in known.exposures if variables is None else self._numeric(variables):
+            low, high = known.quantiles(name, np.array([0.25, 0.75]))
+            found.append(Comparison(name, held | {name: high}, held | {name: low}))
+        return self._compare(found, scale, by)
+
+    def contrast(self, at: Table, versus: Table, *, scale: str = SCALES[0]) -> Estimates:
+        """The difference in the mean between two sets of rows, row by row.
+
+        Offsets are taken as zero, and fixed effects at their average.
+
+        Parameters
+        ----------
+        at, versus : data frame, array, or the tuple (Z, X)
+            Each as `predict` takes them, or one matrix [Z, X]. Either may be a single row.
+        scale : {"response", "predictor"}
+        """
+        first, second = self._profile_rows(at), self._profile_rows(versus)
+        if len(first) != len(second) and min(len(first), len(second)) != 1:
+            raise ValueError(f"at has {len(first)} rows and versus {len(second)}; they must match")
+        moved, problem = first != second, self._solution.problem
+        delta = self._delta(np.flatnonzero(moved.any(axis=0)), scale)
+        nodes = delta.debiased.nodes
+        units = np.where(problem.scale[nodes] > 0, problem.scale[nodes], 1)
+        one, other = (
+            delta.at_rows((r[:, nodes] - problem.mean[nodes]) / units) for r in (first, second)
+        )
+        found = delta.finish(one[0] - other[0], one[1] - other[1], moved[:, nodes])
+        return Estimates(np.array([f"contrast {k}" for k in range(len(moved))], object), *found)
+
+    def _profile_rows(self, given: Table) -> Floats:
+        predictor = self._predictor
+        parts: Any = given if isinstance(given, tuple) and len(given) == 2 else (given, None)
+        is_bare = isinstance(given, np.ndarray | list) and 0 < predictor.p < len(predictor.names)
+        if is_bare:
+            parts = tuple(np.split(np.atleast_2d(given), [predictor.p], axis=1))
+        rows = predictor.read(*parts)
+        predictor.index(rows)  # for its warning
+        return rows
+
+    @cached_property
+    def _variables(self) -> Variables:
+        return Variables(self._solution.problem)
+
+    def _numeric(self, variables: Any) -> list[str]:
+        names = self._variables.find(variables)
+        for name in filter(self._variables.levels, names):
+            raise ValueError(f"{name!r} is a factor; marginal_effects compares its levels")
+        return names
+
+    def _held(self, share: float | None) -> dict[str, Any]:
+        if share is None:
+            return {}
+        known, place = self._variables, _shares(share, "others", 1)
+        return {name: known.quantiles(name, place)[0] for name in known.exposures}
+
+    def _delta(self, columns: Ints, scale: str) -> Delta:
+        check_choice("scale", scale, SCALES)
+        return Delta(self._correct_with(columns), scale == "predictor")
+
+    def _compare(
+        self,
+        comparisons: list[Comparison],
+        scale: str,
+        by: Table,
+        at: Floats | None = None,
+        axis: str = "",
+    ) -> Estimates:
+        if not comparisons:
+            raise ValueError("there are no variables to move; name some")
+        known, groups = self._variables, dict(self._groups(by))
+        delta = self._delta(known.columns_of({v for c in comparisons for v in c.first}), scale)
+        names, averages, moved, defined = [], [], [], []
+        for comparison in comparisons:
+            first, second = known.change(comparison.first), known.change(comparison.second)
+            for label, shares in groups.items():
+                names.append(comparison.name + label)
+                averages.append(delta.difference(first, second, shares, comparison.step))
+                moved.append(_differing(first, second, shares))
+                # A derivative that moves no column is that of a step.
+                is_flat = np.ndim(comparison.step) > 0 and not len(_differing(first, second))
+                defined.append(comparison.is_defined and not is_flat)
+        estimate, error, df = delta.finish_averages(averages, moved)
+        found = Found(np.where(defined, estimate, np.nan), np.where(defined, error, np.inf), df)
+        return Estimates(np.array(names, object), *found, at if by is None else None, axis)
+
+    def _groups(self, by: Table) -> Iterable[tuple[str, Floats]]:
+        problem = self._solution.problem
+        weights = np.ones(problem.n) if problem.weights is None else problem.weights
+        if by is None:
+            yield "", weights / problem.n
+            return
+        codes, labels = self._variables.groups(by)
+        if len(labels) > MAX_GROUPS:
+            raise ValueError(f"by has {len(labels)} groups, and at most {MAX_GROUPS} are allowed")
+        title = f"{by}=" if isinstance(by, str) else ""
+        for code, label in enumerate(labels.tolist()):
+            own = weights * (codes == code)
+            yield f" | {title}{label_text(label)}", own / own.sum()
+
+
+def _differing(first: Change, second: Change, shares: Floats | None = None) -> Ints:
+    rows = slice(None) if shares is None else shares > 0
+    return first.columns[(first.moves != second.moves)[rows].any(axis=0)]
+
+
+def _shares(given: Table, title: str, count: int | None = None) -> Floats:
+    shares = np.atleast_1d(np.asarray(given, float))
+    if shares.shape != (count or shares.size or 1,) or not ((shares >= 0) & (shares <= 1)).all():
+        raise ValueError(f"{title} must lie between 0 and 1, as 0.75 does; got {given!r}")
+    return shares

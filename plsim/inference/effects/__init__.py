@@ -1,0 +1,1 @@
+"""Quantities derived from the link and the coefficients together."""

@@ -1,0 +1,208 @@
+"""The delta method for any function of the link and the coefficients.
+
+The link is a spline, fitted at the working model's coefficients. A function F of it is corrected by
+
+    sum_j D_j (corrected_j - fitted_j),        D_j = dF / d theta_j, with the link refitted,
+
+so a linear term's effect is its own corrected estimate, whether or not the working model holds it.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from plsim.data.variables import Change
+from plsim.inference.coefficients import Coefficients
+from plsim.inference.link.spline import link_splines, regress, weighted_within
+from plsim.inference.variance import Covariance
+from plsim.support.types import Floats, Ints, Mask
+
+#: Beyond this many estimates, their variances come from a covariance matrix.
+MOST_ROWS = 256
+#: The step of a numerical derivative, in standard deviations.
+STEP = 1e-6
+
+
+class Response(NamedTuple):
+    """The mean of some rows, with what its derivatives need."""
+
+    mean: Floats
+    pull: Floats  # its derivative in the standardised predictor
+    at: Floats  # the index
+    slope: Floats  # the link's
+
+
+class Average(NamedTuple):
+    """An average over the fitted rows, as a linear function of the errors."""
+
+    value: float
+    gradient: Floats  # in the link's values at its knots, then in the nodes' coefficients
+    own_row: Floats | float  # of the error that comes through fixed effects
+    sampling: float  # the variance from which rows were drawn
+
+
+class Found(NamedTuple):
+    estimate: Floats
+    std_error: Floats
+    df: Floats
+
+
+class Delta:
+    """For the nodes of these coefficients, which must hold the working model's columns.
+
+    Rows are in the order of the index. With `on_predictor`, the family's g is not undone.
+    """
+
+    def __init__(self, coefficients: Coefficients, on_predictor: bool) -> None:
+        self.debiased = debiased = coefficients.debiased
+        self.model = model = debiased.model
+        self._is_curved = not (on_predictor or model.problem.family.is_linear)
+        self.count, self.fitted = debiased.index_count, model.estimate.coef[debiased.nodes]
+        self.is_known: Mask = coefficients.testable | (coefficients.std_error == 0)
+        self.splines = link_splines(model)
+        link = regress(self.splines.values(model.index), model)
+        self._link, self._link_rows = link.coef, link.rows
+        self.columns = model.columns(debiased.nodes)
+        self._slope = self.splines.curve(link.coef, model.index)[1]
+        # How the link at each knot gives way, when a coefficient grows.
+        self._to_response = model.root_weights / model.root_shares
+        self._yielding = self._along_columns(link.rows.T * self._to_response)
+        #: Takes alpha's widening out of its rows. It goes back in, for the link's part too.
+        self._unwiden = (
+            np.where(np.arange(len(self.fitted)) < self.count, debiased.widening, 1) ** -0.5
+        )
+
+    def _along_columns(self, weights: Floats) -> Floats:
+        """weights @ [slope Z, X]."""
+        Z, X = self.columns[:, : self.count], self.columns[:, self.count :]
+        return np.hstack([(weights * self._slope) @ Z, weights @ X])
+
+    def respond(self, index: Floats, rest: Floats | float) -> Response:
+        """`rest` is the standardised predictor without the link."""
+        (level, slope), problem = self.splines.curve(self._link, index), self.model.problem
+        if not self._is_curved:
+            pull = np.full(len(index), problem.y_scale)
+            return Response(problem.y_scale * (level + rest), pull, index, slope)
+        mean, pull = (
+            problem.family.mean(level + rest),
+            problem.family.mean_derivatives(level + rest)[0],
+        )
+        return Response(mean, pull, index, slope)
+
+    @cached_property
+    def _rest(self) -> Floats | float:
+        """Of the fitted rows. Unless g is undone, it drops out of every difference."""
+        model = self.model
+        return model.predictor - (model.partial_residual - model.residual) if self._is_curved else 0
+
+    def difference(
+        self, first: Change, second: Change, shares: Floats, step: Floats | float = 1
+    ) -> Average:
+        """The average of (the mean under `first` - that under `second`) / step.
+
+        `shares` are the rows' weights, of sum one. They and `step` are in the data's order.
+        """
+        order = self.model.order
+        shares, step = shares[order], step[order] if isinstance(step, np.ndarray) else step
+        one, other = (self._changed(change, shares / step) for change in (first, second))
+        pointwise = (one[0] - other[0]) / step
+        return self._average(pointwise, shares, one[1] - other[1], one[2] - other[2])
+
+    def mean_slope(self, shares: Floats) -> Average:
+        """The average derivative of the mean in the standardised index."""
+        shares = shares[self.model.order]
+        one, other = (self.respond(self.model.index + h, self._rest) for h in (STEP, -STEP))
+        (up, rise), (down, fall) = (self._summed(r, shares / (2 * STEP)) for r in (one, other))
+        return self._average((one.mean - other.mean) / (2 * STEP), shares, up - down, rise - fall)
+
+    def _changed(self, change: Change, weights: Floats) -> tuple[Floats, Floats, Floats]:
+        """The rows' means; the gradient of weights @ those; and its pull on each row."""
+        places = self.debiased.nodes.searchsorted(change.columns)
+        moves, in_index = change.moves[self.model.order], places < self.count
+        index = self.model.index + moves @ (self.fitted[places] * in_index)
+        response = self.respond(index, self._rest + moves @ (self.fitted[places] * ~in_index))
+        gradient, pull = self._summed(response, weights)
+        direct = np.where(in_index, (pull * response.slope) @ moves, pull @ moves)
+        gradient[self.splines.size + places] += direct
+        return response.mean, gradient, pull
+
+    def _summed(self, response: Response, weights: Floats) -> tuple[Floats, Floats]:
+        pull = weights * response.pull
+        Z, X = self.columns[:, : self.count], self.columns[:, self.count :]
+        parts = self.splines.totals(response.at, pull), (pull * response.slope) @ Z, pull @ X
+        return np.concatenate(parts), pull
+
+    def _average(
+        self, pointwise: Floats, shares: Floats, gradient: Floats, pull: Floats
+    ) -> Average:
+        model, value = self.model, float(shares @ pointwise)
+        own_row: Floats | float = 0
+        if self._is_curved and model.problem.absorbed is not None:
+            within = weighted_within((pull / model.weights)[:, None], model)[:, 0]
+            through = pull - model.root_weights * within
+            lost = self.splines.totals(model.index, through), self._along_columns(through)
+            gradient, own_row = gradient - np.concatenate(lost), through / self._to_response
+        sampling = float(model.dependence.variances(shares * (pointwise - value)))
+        return Average(value, gradient, own_row, sampling)
+
+    def at_rows(self, columns: Floats) -> tuple[Floats, Floats]:
+        """The mean at these standardised values of the nodes, and its gradient."""
+        Z, X = columns[:, : self.count], columns[:, self.count :]
+        rest = X @ self.fitted[self.count :]
+        if self._is_curved and self.model.problem.absorbed is not None:
+            rest += self.model.solution.points.mean_effect
+        response = self.respond(Z @ self.fitted[: self.count], rest)
+        parts = self.splines.values(response.at), Z * response.slope[:, None], X
+        return response.mean, np.hstack(parts) * response.pull[:, None]
+
+    def finish(
+        self,
+        values: Floats,
+        gradients: Floats,
+        moved: Mask,
+        own_rows: Floats | float = 0,
+        sampling: Floats | float = 0,
+    ) -> Found:
+        """`gradients` and `moved`, the nodes that an estimate is about, have a row for each."""
+        debiased, knots = self.debiased, self.splines.size
+        on_link = gradients[:, :knots]
+        on_nodes = (gradients[:, knots:] - on_link @ self._yielding) * self.is_known
+        on_nodes *= moved | self.model.estimate.active[debiased.nodes]
+        # alpha's length means nothing, so its errors count at a fixed variance of the index.
+        free = debiased.free_index
+        on_nodes[:, free] -= np.outer(on_nodes[:, free] @ self.fitted[free], self.model.stretch)
+        estimate = values + on_nodes @ (debiased.estimate - self.fitted)
+        on_nodes *= self._unwiden
+        if len(values) <= MOST_ROWS or np.ndim(own_rows):
+            rows = self._link_rows @ on_link.T + debiased.rows @ on_nodes.T + own_rows
+            variance, df = debiased.noise.variances(rows)
+        else:
+            covariance = Covariance.of(np.hstack([self._link_rows, debiased.rows]), debiased.noise)
+            variance, df = covariance.variances(np.hstack([on_link, on_nodes]))
+        is_fitted = (moved & self.model.estimate.active[debiased.nodes]).any(axis=1)
+        df = np.where(is_fitted, df, debiased.noise.score_df)
+        # What the linearisation leaves out acts on alpha and on the link alike.
+        variance *= np.where(moved[:, : self.count].any(axis=1), debiased.widening**2, 1)
+        is_lost = (moved & ~self.is_known).any(axis=1)
+        errors = np.where(is_lost, np.inf, np.sqrt(variance + sampling))
+        return Found(np.where(is_lost, np.nan, estimate), errors, df)
+
+    def finish_averages(self, averages: list[Average], moved: list[Ints]) -> Found:
+        """`moved` holds the columns that each average is about."""
+        values, gradients, own_rows, sampling = map(np.array, zip(*averages, strict=True))
+        masks = np.array([np.isin(self.debiased.nodes, columns) for columns in moved])
+        return self.finish(
+            values, gradients, masks, own_rows.T if own_rows.ndim > 1 else 0, sampling
+        )
+
+    def index_effects(self, places: Ints, shares: Floats) -> Found:
+        """The average marginal effects alpha_j * mean slope, of standardised index columns."""
+        slope, alpha = self.mean_slope(shares), self.fitted[places]
+        moved = np.arange(len(self.fitted)) == places[:, None]
+        gradients = np.outer(alpha, slope.gradient)
+        gradients[:, self.splines.size :][moved] += slope.value
+        own_rows = np.outer(slope.own_row, alpha) if np.ndim(slope.own_row) else 0
+        return self.finish(
+            alpha * slope.value, gradients, moved, own_rows, alpha**2 * slope.sampling
+        )

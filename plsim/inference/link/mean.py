@@ -1,0 +1,98 @@
+"""The working model's mean at any row, with its error, and without the rows that it came from.
+
+It is one least-squares fit of the spline link and the linearised coefficients, so that each carries
+the other's error.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from plsim.inference.link.spline import link_splines, regress
+from plsim.inference.variance import Covariance
+from plsim.inference.working.model import WorkingModel
+from plsim.inference.working.omitted import Omitted
+from plsim.support.splines import NaturalSplines
+from plsim.support.types import Floats, Ints
+
+#: The noise's variance is kept at this many values of the index.
+NOISE_POINTS = 65
+
+
+@dataclass(frozen=True)
+class Surface:
+    """On the standardised predictor. `columns` hold standardised values of the support."""
+
+    support: Ints
+    fitted: Floats  # the working model's coefficients there
+    stretch: Floats  # see `Linearization.stretch`
+    knots: Floats
+    coef: Floats  # the link's values at the knots, then corrections to `fitted`
+
+    @cached_property
+    def splines(self) -> NaturalSplines:
+        return NaturalSplines(self.knots)
+
+    def index(self, columns: Floats) -> Floats:
+        return columns[:, : len(self.stretch)] @ self.fitted[: len(self.stretch)]
+
+    def slope(self, index: Floats) -> Floats:
+        return self.splines.curve(self.coef[: len(self.knots)], index)[1]
+
+    def design(self, columns: Floats, index: Floats, slope: Floats) -> Floats:
+        # alpha turns at a fixed variance of the index, since a stretch is the spline's to fit.
+        count = len(self.stretch)
+        turning = (columns[:, :count] - np.outer(index, self.stretch)) * slope[:, None]
+        return np.hstack([self.splines.values(index), turning, columns[:, count:]])
+
+    def at(self, columns: Floats) -> tuple[Floats, Floats]:
+        """The predictor, and its gradient in `coef`."""
+        count, index = len(self.stretch), self.index(columns)
+        gradient = self.design(columns, index, self.slope(index))
+        return gradient @ self.coef + columns[:, count:] @ self.fitted[count:], gradient
+
+
+@dataclass(frozen=True)
+class MeanModel:
+    surface: Surface
+    covariance: Covariance  # of the surface's `coef`
+    missed_link: float  # the variance of a link that may be there, but was not found
+    omitted: float  # and of what the columns outside the model may explain
+    noise_at: Floats  # values of the index
+    noise: Floats  # the dispersion there
+    noise_df: float
+    excess: float  # the negative binomial's k
+
+    @classmethod
+    def of(cls, working: WorkingModel) -> "MeanModel":
+        model, problem = working.model, working.model.problem
+        support, knots = np.flatnonzero(model.estimate.active), link_splines(model).knots
+        surface = Surface(support, model.estimate.coef[support], model.stretch, knots, knots)
+        found = regress(surface.design(model.columns(support), model.index, model.slope), model)
+        found.coef[: len(knots)] += (
+            0 if problem.absorbed is None else model.solution.points.mean_effect
+        )
+        noise = found.noise
+        noise_at = np.linspace(knots[0], knots[-1], NOISE_POINTS)
+        levels = 1 + 0 * noise_at
+        if noise.levels is not None:
+            levels = np.interp(noise_at, model.index, noise.levels)
+        # Either could hold up to all of the residual variance, on the scale of the predictor.
+        unexplained = min(noise.variance / model.weights.mean(), max(noise.variance, 1))
+        is_missed = problem.p > 1 and not working.evidence.is_identified
+        share = Omitted(model, model.scores()).share() if model.solution.leaves_some_out else 0
+        return cls(
+            replace(surface, coef=found.coef),
+            Covariance.of(found.rows, noise),
+            unexplained * is_missed,
+            unexplained * share,
+            noise_at,
+            noise.variance * levels,
+            noise.score_df,
+            model.estimate.excess,
+        )
+
+    def dispersion(self, columns: Floats) -> Floats:
+        """Of a new observation."""
+        return np.interp(self.surface.index(columns), self.noise_at, self.noise)

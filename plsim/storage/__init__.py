@@ -1,0 +1,1 @@
+"""Saved models: the JSON format that docs/saving.md describes."""

@@ -1,0 +1,74 @@
+"""Natural cubic splines, for the link and for smooth terms."""
+
+import numpy as np
+
+from plsim.support.types import Floats, Ints
+
+#: Rows that are evaluated together, so that they stay in the cache.
+BLOCK = 4096
+
+
+class NaturalSplines:
+    """The natural cubic splines that are 1 at one knot and 0 at the others."""
+
+    def __init__(self, knots: Floats) -> None:
+        self.knots, self.size = knots, len(knots)
+        self._widths = np.diff(knots) if self.size > 1 else np.ones(1)
+        self._pieces = self._polynomials()
+
+    @classmethod
+    def over(cls, ascending: Floats, count: int) -> "NaturalSplines":
+        """With at most `count` knots. They are rounded, so that none gives a row's value away."""
+        # Quantiles that crowd towards the ends, where the rows are sparse but the link still bends.
+        shares = (1 - np.cos(np.linspace(0, np.pi, count))) / 2
+        knots = ascending[np.rint(shares * (len(ascending) - 1)).astype(int)]
+        bulk = knots[-2] - knots[1] if count > 3 else 0
+        unit = 2.0 ** (np.frexp((bulk or knots[-1] - knots[0]) / count)[1] - 7)
+        knots = np.rint(knots / unit) * unit
+        return cls(knots[np.diff(knots, prepend=-np.inf) > 0.1 * bulk / count + 1e-12])
+
+    def _polynomials(self) -> Floats:
+        """[power, piece, spline], about each piece's left knot. The outer two pieces are lines."""
+        size, widths = self.size, self._widths[:, None]
+        pieces, bends = np.zeros((4, size + 1, size)), np.zeros((size, size))
+        pieces[0, 0, 0], pieces[0, 1:] = 1, np.eye(size)
+        if size == 1:
+            return pieces
+        secants = np.diff(np.eye(size), axis=0) / widths
+        # The second derivatives at the knots make the slopes meet, and are zero at the ends.
+        beside = np.diag(widths[1:-1, 0], 1)[: size - 2, : size - 2]
+        system = np.diag(2 * (widths[:-1, 0] + widths[1:, 0])) + beside + beside.T
+        bends[1:-1] = np.linalg.solve(system, 6 * np.diff(secants, axis=0))
+        pieces[1, 1:-1] = secants - widths * (2 * bends[:-1] + bends[1:]) / 6
+        pieces[2, 1:-1], pieces[3, 1:-1] = bends[:-1] / 2, np.diff(bends, axis=0) / (6 * widths)
+        pieces[1, 0], pieces[1, -1] = pieces[1, 1], secants[-1] + widths[-1] * bends[-2] / 6
+        return pieces
+
+    def _locate(self, at: Floats) -> tuple[Ints, Floats]:
+        piece = self.knots.searchsorted(at, "right")
+        return piece, at - self.knots[np.maximum(piece - 1, 0)]
+
+    def values(self, at: Floats) -> Floats:
+        """A column for each spline."""
+        (piece, step), values = self._locate(at), np.zeros((len(at), self.size))
+        for first in range(0, len(at), BLOCK):
+            rows = slice(first, first + BLOCK)
+            for power in self._pieces[::-1]:
+                values[rows] *= step[rows, None]
+                values[rows] += power[piece[rows]]
+        return values
+
+    def curve(self, coef: Floats, at: Floats) -> tuple[Floats, Floats]:
+        """The level and the slope of the spline with these values at the knots."""
+        piece, t = self._locate(at)
+        a, b, c, d = (self._pieces @ coef)[:, piece]
+        return a + t * (b + t * (c + t * d)), b + t * (2 * c + 3 * t * d)
+
+    def totals(self, at: Floats, weights: Floats, derivative: bool = False) -> Floats:
+        """weights @ values(at), or that of the slopes, without the matrix."""
+        (piece, step), total = self._locate(at), np.zeros(self.size)
+        for power in range(derivative, 4):
+            moments = np.bincount(piece, weights, self.size + 1)
+            total += (power if derivative else 1) * (moments @ self._pieces[power])
+            weights = weights * step
+        return total

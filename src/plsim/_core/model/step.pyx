@@ -1,0 +1,115 @@
+"""Least squares on the efficient score of a fit's support."""
+
+from libc.string cimport memset
+
+from plsim._core.base.linalg cimport cross_products, factorize, matmul, solve_lower, solve_upper
+from plsim._core.base.runtime cimport (
+    NO_MEMORY, OK, STOPPED, doubles, ints, provide, release, stopped)
+from plsim._core.base.simd cimport dot, prefetch
+from plsim._core.model.problem cimport Problem, state_size
+from plsim._core.model.profile cimport linearize, search_tolerance
+
+cdef enum:
+    TILE_ROWS = 256
+
+
+cdef Step new_step(Arena* arena, const Profile* profile) noexcept nogil:
+    cdef Index room = profile.size + 4
+    return Step(0, 0, ints(arena, room), ints(arena, room), doubles(arena, room * room),
+                doubles(arena, room), NULL, doubles(arena, room),
+                doubles(arena, room + state_size(profile.problem)), 0)
+
+
+cdef void gather_support(const Profile* profile, const Step* step, Index width,
+                         double* out) noexcept nogil:
+    """The step's columns in the order of the index, padded with zeros."""
+    cdef const Problem* problem = profile.problem
+    cdef Index n = problem.n, size = step.size, i, k
+    cdef const double* row
+    for i in range(n):
+        row = problem.data + profile.order[min(i + 16, n - 1)] * problem.d
+        prefetch(row + step.columns[0])
+        prefetch(row + step.columns[size // 2])
+        prefetch(row + step.columns[size - 1])
+        row = problem.data + profile.order[i] * problem.d
+        for k in range(width):
+            out[i * width + k] = row[step.columns[k]] if k < size else 0
+
+
+cdef int factor_scores(Profile* profile, const Estimate* fit, Step* step) noexcept nogil:
+    """Form W, and factor the Gram matrix of its independent columns."""
+    cdef const Problem* problem = profile.problem
+    cdef Index n = problem.n, size = 0, k
+    cdef bint is_whole = profile.size == problem.d  # then the data need no copy
+    cdef int status
+    for k in range(profile.size):
+        if is_whole or profile.support[k] != fit.pivot:
+            step.columns[size] = profile.support[k]
+            size += 1
+    step.size = size
+    if size == 0:
+        return OK
+    cdef Index width = size if is_whole else (size + 3) // 4 * 4  # whole vectors
+    if not provide(&profile.scores, n * (width + (1 if is_whole else width))):
+        return NO_MEMORY
+    cdef double* scores = profile.scores.data
+    step.width, step.rows = width, scores + n * width
+    if is_whole:
+        status = linearize(
+            profile, problem.data, profile.order, width, problem.p, search_tolerance(), scores)
+    else:
+        gather_support(profile, step, width, step.rows)
+        status = linearize(profile, step.rows, NULL, width, profile.index_size - (fit.pivot >= 0),
+                           search_tolerance(), scores)
+    cross_products(scores, n, width, step.factor, profile.runner)
+    if status != OK or stopped(profile.runner):
+        return status or STOPPED
+    for k in range(size):
+        if step.factor[k * width + k] < 1e-20 * n or step.columns[k] == fit.pivot:
+            step.factor[k * width + k] = 0
+    step.size = factorize(step.factor, width, size, step.kept)
+    for k in range(step.size):
+        step.columns[k] = step.columns[step.kept[k]]
+    return OK
+
+
+cdef double regress(const Profile* profile, Step* step, const double* response) noexcept nogil:
+    """Put the coefficients in `direction`, and return the sum of squares that they explain."""
+    cdef Index n = profile.problem.n, width = step.width, k
+    matmul(False, False, 1, width, n, 1, response, n, profile.scores.data, width, 0, step.products,
+           width)
+    for k in range(step.size):
+        step.direction[k] = step.products[step.kept[k]]
+    solve_lower(step.factor, width, step.size, step.direction, 1)
+    cdef double explained = dot(step.size, step.direction, step.direction)
+    solve_upper(step.factor, width, step.size, step.direction, 1)
+    return explained
+
+
+cdef void fitted_values(const Profile* profile, Step* step, double* out) noexcept nogil:
+    """W direction."""
+    cdef Index n = profile.problem.n, width = step.width, k
+    memset(step.products, 0, width * sizeof(double))
+    for k in range(step.size):
+        step.products[step.kept[k]] = step.direction[k]
+    matmul(False, True, 1, n, width, 1, step.products, width, profile.scores.data, width, 0, out, n)
+
+
+cdef int hat_values(const Profile* profile, const Step* step, double* out) noexcept nogil:
+    cdef Index n = profile.problem.n, size = step.size, width = step.width, first, rows, k
+    cdef Arena arena = Arena(NULL, False)
+    cdef double* whitener = doubles(&arena, size * width)
+    cdef double* tile = doubles(&arena, TILE_ROWS * size)
+    if not arena.failed:
+        memset(whitener, 0, size * width * sizeof(double))
+        for k in range(size):
+            whitener[k * width + step.kept[k]] = 1
+        solve_lower(step.factor, width, size, whitener, width)
+        for first from 0 <= first < n by TILE_ROWS:
+            rows = min(TILE_ROWS, n - first)
+            matmul(False, True, rows, size, width, 1, profile.scores.data + first * width, width,
+                   whitener, width, 0, tile, size)
+            for k in range(rows):
+                out[first + k] = dot(size, tile + k * size, tile + k * size)
+    release(&arena)
+    return NO_MEMORY if arena.failed else OK
