@@ -1,6 +1,7 @@
 """Coverage over random scenarios. Prints its distribution, and the scenarios that fall short.
 
 python bench/random_designs.py [--designs 200] [--samples 100] [--seed 0] [--jobs -1]
+    [--families] [--structures]
 """
 
 import argparse
@@ -16,8 +17,11 @@ FLOOR = 0.92
 SHARES = (0, 0.05, 0.25, 0.5, 0.75, 0.95)
 
 
-def measure(samples: int, seed: int) -> dict[str, Figure]:
-    return study(random_scenario(seed)[0], samples, method=Quiet(), seed=1000 * seed, n_jobs=1)
+def measure(job: tuple[int, dict], seed: int) -> dict[str, Figure]:
+    samples, kinds = job
+    return study(
+        random_scenario(seed, **kinds)[0], samples, method=Quiet(), seed=1000 * seed, n_jobs=1
+    )
 
 
 def is_hopeless(choices: dict) -> bool:
@@ -43,12 +47,19 @@ def main() -> None:
     parser.add_argument("--samples", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=-1)
+    parser.add_argument("--families", action="store_true", help="binary, count and positive y")
+    parser.add_argument("--structures", action="store_true", help="series, panels, surveys, curves")
     arguments = parser.parse_args()
+    kinds = {"families": arguments.families, "structures": arguments.structures}
     seeds = range(arguments.seed, arguments.seed + arguments.designs)
     results = dict(
-        zip(seeds, map_batches(measure, arguments.samples, seeds, arguments.jobs), strict=True)
+        zip(
+            seeds,
+            map_batches(measure, (arguments.samples, kinds), seeds, arguments.jobs),
+            strict=True,
+        )
     )
-    choices = {seed: random_scenario(seed)[1] for seed in seeds}
+    choices = {seed: random_scenario(seed, **kinds)[1] for seed in seeds}
     hopeless = [seed for seed in seeds if is_hopeless(choices[seed])]
     fair = [seed for seed in seeds if seed not in hopeless]
 

@@ -9,9 +9,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from formulaic import model_matrix
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.interpolate import CubicSpline
+from scipy.optimize import minimize
 
 import plsim
 from plsim.simulation import SCENARIOS, Design, draw
@@ -142,5 +145,25 @@ def test_the_marriage_premium_is_that_of_fixed_effects():
 
 def test_temperature_is_adjusted_for_the_whole_season():
     formula = "log(death) ~ bs(time, df=98) + pm10median | tmpd+o3median+so2median"
-    effects = plsim.fit_formula(formula, real("chicago.csv.gz"), missing="drop").marginal_effects()
-    assert abs(effects.estimate[0] - 0.00133) < effects.std_error[0] < 0.0003
+    data = real("chicago.csv.gz").dropna()
+    effects = plsim.fit_formula(formula, data).marginal_effects()
+    low, high = effects.conf_int()[0]
+    assert 0.00019 < low < 0.00133 < high  # without the season; and in an additive model
+    assert effects.std_error[0] < 0.0003
+
+    # The same model by least squares, with a spline for the link.
+    controls = np.linalg.qr(model_matrix("bs(time, df=98) + pm10median", data).to_numpy())[0]
+    y, Z = np.log(data.death.to_numpy()), data[["tmpd", "o3median", "so2median"]].to_numpy()
+
+    def link_at(others):
+        index = Z @ np.r_[1, others]
+        splines = CubicSpline(
+            np.quantile(index, np.linspace(0, 1, 8)), np.eye(8), bc_type="natural"
+        )
+        both = np.c_[y, splines(index)[:, 1:]]
+        both -= controls @ (controls.T @ both)
+        coef, squares = np.linalg.lstsq(both[:, 1:], both[:, 0], rcond=None)[:2]
+        return squares[0], np.mean(splines(index, 1)[:, 1:] @ coef)
+
+    best = minimize(lambda others: link_at(others)[0], [0, 0], method="Powell").x
+    assert abs(effects.estimate[0] - link_at(best)[1]) < effects.std_error[0]

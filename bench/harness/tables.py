@@ -1,6 +1,9 @@
 """The lines that rows produce. Quantities print with their units, and are plain numbers in JSON."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
+
+import numpy as np
 
 
 def _rounded(value: float) -> str:
@@ -32,3 +35,17 @@ class Table(NamedTuple):
 class Line(NamedTuple):
     table: Table
     cells: dict[str, Any]
+
+
+def figures_table(rows: Iterable[tuple[str, Iterable[dict[str, float]]]]) -> None:
+    """Print each design's mean records as they come, with their errors in thousandths."""
+    for k, (name, found) in enumerate(rows):
+        records = list(found)
+        if k == 0:
+            print("| design | " + " | ".join(records[0]) + " |")
+            print("|---" * (len(records[0]) + 1) + "|")
+        values = np.array([list(record.values()) for record in records], float)
+        errors = 1000 * values.std(axis=0, ddof=1) / np.sqrt(len(values))
+        means = zip(values.mean(axis=0), errors, strict=True)
+        cells = ["" if np.isnan(mean) else f"{mean:.3f} ({error:.0f})" for mean, error in means]
+        print(f"| `{name}` | " + " | ".join(cells) + " |", flush=True)

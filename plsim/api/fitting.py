@@ -17,11 +17,11 @@ def fit(
     X: Table = None,
     *,
     family: str = DataOptions.family,
-    penalty: str = Options.penalty,
+    penalty: str | None = Options.penalty,
     lam: str | float = Options.lam,
     bandwidth: str | float = Options.bandwidth,
     l1_ratio: float = Options.l1_ratio,
-    refit: bool = Options.refit,
+    refit: bool | None = Options.refit,
     unpenalized: Terms | None = None,
     anchor: Term | None = None,
     start: Table = None,
@@ -50,16 +50,18 @@ def fit(
     family : {"gaussian", "binomial", "poisson", "negative_binomial", "gamma"}
         The law of y. g is the identity for the first, the logit for the second, and else the log.
         A binomial y is 0 or 1, boolean, or two labels of which the second is the event.
-    penalty : {"scad", "lasso", "mcp", "elastic_net"}
+    penalty : {"scad", "lasso", "mcp", "elastic_net"}, optional
+        By default SCAD.
     lam : {"ebic", "bic", "aic", "cv"} or float
         The rule that chooses the penalty level, or the level itself, for standardised y and
-        columns of unit mean square. 0 fits every column.
+        columns of unit mean square. 0 fits every column. "cv" tunes for prediction: unless they are
+        given, it also chooses `refit`, and between SCAD and the lasso.
     bandwidth : "auto" or float
         The smoother's half-width, in the units of Z alpha.
     l1_ratio : float
         The lasso's share of the elastic net, above 0 and at most 1.
-    refit : bool
-        Refit the selected columns without the penalty. False gives the shrunken estimate.
+    refit : bool, optional
+        By default the selected columns are refitted without the penalty. False shrinks them.
     unpenalized : names or positions, optional
         Terms that always stay in the model, such as a treatment.
     anchor : name or position, optional

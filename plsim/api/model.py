@@ -41,6 +41,8 @@ class Fit(Effects):
     lam : float
         The penalty level, for standardised y and columns of unit mean square.
     penalty : str
+    refit : bool
+        Whether the selected columns were refitted without the penalty.
     converged : bool
     notes : list of str
     """
@@ -50,7 +52,7 @@ class Fit(Effects):
         problem, estimate = solution.problem, solution.estimate
         self.n, self.p, self.q = problem.n, problem.p, problem.shown - problem.p
         self.lam, self.converged = estimate.lam, estimate.converged
-        self.penalty = solution.options.penalty
+        self.penalty, self.refit = solution.options.penalty_name, solution.options.refits
         self.notes: list[str] = [*problem.notes, *solution.notes()]
 
     @property

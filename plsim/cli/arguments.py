@@ -143,9 +143,7 @@ def _add_inference(add: Callable[..., object]) -> None:
 
 
 def _add_fitting(add: Callable[..., object]) -> None:
-    add(
-        "--penalty", choices=list(PENALTIES), default=Options.penalty, help="(default: %(default)s)"
-    )
+    add("--penalty", choices=list(PENALTIES), help="(default: scad; --lam cv tries the lasso too)")
     add(
         "--lam",
         type=_rule_or_number,
@@ -163,7 +161,13 @@ def _add_fitting(add: Callable[..., object]) -> None:
         metavar="R",
         help="of elastic_net (default: %(default)s)",
     )
-    add("--no-refit", dest="refit", action="store_false", help="keep the shrunken estimate")
+    add(
+        "--no-refit",
+        dest="refit",
+        action="store_const",
+        const=False,
+        help="keep the shrunken estimate",
+    )
     add("--anchor", metavar="NAME", help="the index column whose coefficient is made positive")
     add("--jobs", type=int, metavar="N", help="threads; -1 for all cores")
     add(

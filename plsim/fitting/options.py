@@ -31,13 +31,16 @@ def check_penalty(penalty: str, l1_ratio: float) -> None:
 
 @dataclass(frozen=True)
 class Options:
-    """The class's attributes are the defaults of every interface."""
+    """The class's attributes are the defaults of every interface.
 
-    penalty: str = _CORE_DEFAULTS["penalty"]
+    A penalty or refit of None is the core's default, unless cross-validation chooses another.
+    """
+
+    penalty: str | None = None
     lam: str | float = _CORE_DEFAULTS["lam"]
     bandwidth: str | float = "auto"
     l1_ratio: float = _CORE_DEFAULTS["l1_ratio"]
-    refit: bool = _CORE_DEFAULTS["refit"]
+    refit: bool | None = None
     anchor: Term | None = None
     start: Table = None
     n_jobs: int | None = None
@@ -45,7 +48,7 @@ class Options:
     random_state: int = 0
 
     def __post_init__(self) -> None:
-        check_penalty(self.penalty, self.l1_ratio)
+        check_penalty(self.penalty_name, self.l1_ratio)
         count_workers(self.n_jobs, 1)
         if isinstance(self.lam, str):
             check_choice("lam", self.lam, [*CRITERIA, "cv"])
@@ -57,10 +60,18 @@ class Options:
             raise ValueError(
                 f"bandwidth must be 'auto' or a positive number; got {self.bandwidth!r}"
             )
-        if self.refit not in (True, False):
+        if self.refit not in (True, False, None):
             raise ValueError(f"refit must be True or False; got {self.refit!r}")
         if not (isinstance(self.random_state, numbers.Integral) and self.random_state >= 0):
             raise ValueError(f"random_state must be an integer from 0; got {self.random_state!r}")
+
+    @property
+    def penalty_name(self) -> str:
+        return _CORE_DEFAULTS["penalty"] if self.penalty is None else self.penalty
+
+    @property
+    def refits(self) -> bool:
+        return bool(_CORE_DEFAULTS["refit"] if self.refit is None else self.refit)
 
     @property
     def criterion(self) -> str:
@@ -69,10 +80,10 @@ class Options:
 
     def settings(self) -> Settings:
         return Settings(
-            PENALTIES[self.penalty],
+            PENALTIES[self.penalty_name],
             self.l1_ratio,
             CRITERIA[self.criterion],
             -1 if isinstance(self.lam, str) else self.lam,
             0 if isinstance(self.bandwidth, str) else self.bandwidth,
-            self.refit,
+            self.refits,
         )

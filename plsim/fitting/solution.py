@@ -50,7 +50,8 @@ class PenaltyPath:
     rule : str
         The score's name: "ebic", "bic", "aic" or "cv".
     coef : ndarray of shape (levels, p + q)
-        Shrunken coefficients of the standardised columns. alpha's largest entry is held fixed.
+        Shrunken coefficients of the standardised columns. alpha's largest entry is held fixed,
+        unless cross-validation chose to shrink it too.
     """
 
     lams: Floats
@@ -89,6 +90,9 @@ class Solution:
     flat: Estimate  # X alone, under a constant link
     requested_anchor: int = -1
     validation: PenaltyPath | None = None  # if lam was cross-validated
+    before_validation: "Solution | None" = (
+        None  # and the refitted choice of EBIC that it started at
+    )
 
     @property
     def leaves_some_out(self) -> bool:

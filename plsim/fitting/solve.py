@@ -7,8 +7,8 @@ import numpy as np
 from plsim._core.bindings import Control
 from plsim.data.problem import Problem
 from plsim.fitting.options import Options, Settings
-from plsim.fitting.path import cross_validate
 from plsim.fitting.solution import Estimate, Solution
+from plsim.fitting.validation import cross_validate, one_step
 from plsim.support.types import Floats
 
 
@@ -16,14 +16,18 @@ def solve(problem: Problem, options: Options, control: Control) -> Solution:
     settings = options.settings()
     _check_capacity(problem, settings)
     anchor, start = _anchor(problem, options), _start(problem, options)
-    solution = run_core(problem, options, settings, start, anchor, control)
-    if options.lam == "cv":
-        validation = cross_validate(solution, control)
-        settings = settings._replace(lam=validation.best_lam)
-        start = solution.coef[: problem.p] if problem.p else None
-        solution = run_core(problem, options, settings, start, anchor, control)
-        solution = replace(solution, validation=validation)
-    return solution
+    if options.lam != "cv":
+        return run_core(problem, options, settings, start, anchor, control)
+    plain = replace(options, lam=Options.lam, refit=True)
+    first = run_core(problem, plain, plain.settings(), start, anchor, control)
+    found = cross_validate(first, options, control)
+    if found.way.is_one_step:
+        solution = one_step(first, found)
+    else:
+        settings = found.way.options.settings()._replace(lam=found.path.best_lam)
+        start = first.coef[: problem.p] if problem.p else None
+        solution = run_core(problem, found.way.options, settings, start, anchor, control)
+    return replace(solution, validation=found.path, before_validation=first)
 
 
 def run_core(

@@ -13,6 +13,7 @@ import numpy as np
 from plsim.data.dependence import Dependence, Hat, Smoothed
 from plsim.fitting.solution import Solution
 from plsim.inference.index import slope
+from plsim.inference.overfit import residual_factors
 from plsim.inference.variance import Noise
 from plsim.support.types import Floats, Ints
 
@@ -165,6 +166,21 @@ class Linearization:
         if not self.problem.family.is_linear:
             vectors *= (self.root_shares / self.root_weights)[:, None]
 
+    def noise_factors(self, leverage: Floats) -> Floats:
+        """From weighted residuals that were inflated for these leverages, to the scale of eps."""
+        if (family := self.problem.family).is_linear:
+            return 1 / self.root_shares
+        observed = self.problem.outcome.observed[self.order]
+        adjusted = leverage if self.estimate.adjusted else self.smoother_leverage
+        adjusted = np.minimum(adjusted, 1) * (
+            family.counts_events and (self.estimate.adjusted or self.problem.p > 0)
+        )
+        curvature = family.curvature(
+            observed, self.predictor, self.estimate.excess, adjusted, self.weights
+        )
+        leverage = leverage + self.absorbed_leverage
+        return residual_factors(leverage, self.weights / self.shares, curvature) / self.root_shares
+
     def noise(self, hat: Hat, robust: bool) -> Noise:
         """What the residuals say about eps, given the projection on the fitted columns."""
         roots = self.root_weights
@@ -172,7 +188,8 @@ class Linearization:
             self.smoother_leverage, lambda: roots * self._profile.held_out_residual()
         )
         hat = hat._replace(absorbed=self.absorbed_leverage)
-        inflated = self.dependence.inflate(roots * self.residual, hat, smoothed) / self.root_shares
+        inflated = self.dependence.inflate(roots * self.residual, hat, smoothed)
+        inflated *= self.noise_factors(hat.leverage + self.smoother_leverage)
         return Noise(
             inflated, self.noise_variance, self.residual_df, robust, self.dependence, self.levels
         )

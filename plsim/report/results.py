@@ -12,6 +12,7 @@ class Fit(Protocol):
     q: int
     lam: float
     penalty: str
+    refit: bool
     converged: bool
     notes: list[str]
 

@@ -197,10 +197,11 @@ def fit_facts(fit: Fit) -> list[tuple[str, str]]:
     clusters = f" in {', '.join(groups)}" if groups else ""
     rule = "given" if fit.tuning == "given" else f"by {fit.tuning.upper()}"
     selected = np.count_nonzero(fit.alpha) + np.count_nonzero(fit.beta)
+    shrunken = "" if fit.refit else ", shrunken"
     state = "converged" if fit.converged else "NOT CONVERGED"
     facts = [
         ("Data", f"n = {fit.n}{clusters}, p = {fit.p} (index), q = {fit.q} (linear)"),
-        ("Penalty", f"{fit.penalty}, lam = {fit.lam:.3g} ({rule}); {selected} selected"),
+        ("Penalty", f"{fit.penalty}, lam = {fit.lam:.3g} ({rule}); {selected} selected{shrunken}"),
         ("Fit", f"sigma = {number(fit.sigma)}, R-squared = {fit.r_squared:.3f}, {state}"),
     ]
     if fit.family in SCALES:

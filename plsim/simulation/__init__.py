@@ -5,6 +5,7 @@ from plsim.simulation.designs import DESIGNS, Design, Sample
 from plsim.simulation.field import SCENARIOS
 from plsim.simulation.generator import random_scenario
 from plsim.simulation.montecarlo import Analysis, Figure, Method, study
+from plsim.simulation.responses import Response
 from plsim.simulation.scenarios import Scenario
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "Design",
     "Figure",
     "Method",
+    "Response",
     "Sample",
     "Scenario",
     "draw",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
@@ -59,10 +59,11 @@ class Sample(NamedTuple):
     cluster: Ints | None = None
 
 
-class WeightedSample(Sample):
-    """A sample whose rows have sampling weights."""
+class SampleWithOptions(Sample):
+    """A sample that must be fitted with further keywords, such as `weights` or `family`."""
 
-    weights: Floats
+    options: dict[str, Any]
+    predictor: Floats  # the true g(E y) of each row, with any offset and fixed effects
 
 
 def correlated_normals(

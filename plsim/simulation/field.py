@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from plsim.simulation.designs import LINKS
+from plsim.simulation.responses import Response
 from plsim.simulation.scenarios import Scenario
 from plsim.support.types import Floats
 
@@ -60,13 +61,28 @@ def _proxied(n: int, height: float) -> Scenario:
     return Scenario(n, lambda u: height * u**2, alpha, beta, linear_rho=0, proxy=np.square)
 
 
+def _outcome(
+    response: Response, n: int, p: int, q: int, link: str, height: float, level: float
+) -> Scenario:
+    beta = [1, -1, 0.7] if response.family == "binomial" else [0.4, -0.4, 0.25, 0.3]
+    alpha = _leading([1, -1, 1], p, 2)
+    return Scenario(
+        n, lambda u: level + height * LINKS[link](u), alpha, _leading(beta, q, 2), response=response
+    )
+
+
+_BINARY, _COUNT = Response("binomial"), Response("poisson")
+_SERIES = replace(_sparse(500, "sine", p=5, sigma=1), persistence=0.5)
+_PANEL = replace(_sparse(600, "sine", p=5, q=10, sigma=1), periods=6, persistence=0.5)
+_CURVED = replace(_beside_sine(400, _leading([0.5], 10)), curve=lambda x: 2 * np.cos(x))
+_COUNTS = _outcome(_COUNT, 600, 5, 10, "sine", 0.5, 1)
 _FAN = replace(_sparse(2000, "sine"), spread=lambda u, X: np.exp(u))
 _DENSE_SQUARE = replace(
     _sparse(500, "square", q=40, sigma=1), alpha=np.resize([1.0, -1], 20), rho=0
 )
 _CLUSTERED = _beside_sine(400, _leading([1, 0.5], 20), sigma=0.7)
 
-SCENARIOS = {
+GAUSSIAN = {
     "fan": _FAN,
     "fan_tall": replace(_FAN, n=10_000),
     "costs": replace(
@@ -102,3 +118,41 @@ SCENARIOS = {
         noise="lognormal",
     ),
 }
+
+FAMILIES = {
+    "binary_low": _outcome(_BINARY, 500, 5, 10, "sine", 1, 0),
+    "binary_wide": _outcome(_BINARY, 500, 10, 600, "sine", 1, 0),
+    "binary_square": _outcome(_BINARY, 600, 8, 100, "square", 1.5, -1),
+    "binary_steep": replace(
+        _outcome(_BINARY, 400, 6, 50, "linear", 4, 0), beta=_leading([2, -2, 1], 50, 2)
+    ),
+    "binary_rare": _outcome(_BINARY, 1500, 6, 50, "sine", 1, -4),
+    "binary_confounded": replace(confounded(600, 300, 5, 0.25, 0.25), response=_BINARY),
+    "binary_alleles": replace(
+        _beside_sine(500, _leading([1, 2.5], 20)), allele_shares=(0.005, 0.05), response=_BINARY
+    ),
+    "binomial_trials": _outcome(Response("binomial", trials=20), 150, 5, 200, "sine", 0.5, -1),
+    "count_low": _outcome(_COUNT, 200, 5, 10, "sine", 0.5, 1),
+    "count_wide": _outcome(_COUNT, 200, 10, 400, "sine", 0.5, 1),
+    "count_zeros": _outcome(_COUNT, 600, 6, 100, "sine", 0.6, -1.5),
+    "count_overdispersed": _outcome(Response("poisson", 1 / 3, True), 400, 6, 200, "sine", 0.5, 1),
+    "negative_binomial": _outcome(
+        Response("negative_binomial", 1, True), 500, 6, 100, "sine", 0.5, 1
+    ),
+    "gamma": _outcome(Response("gamma", 1), 400, 6, 100, "sine", 0.5, 5),
+}
+
+STRUCTURED = {
+    "series": _SERIES,
+    "series_persistent": replace(_SERIES, n=1000, persistence=0.8),
+    "series_counts": replace(_COUNTS, persistence=0.6),
+    "panel": _PANEL,
+    "panel_wide": replace(_PANEL, n=400, periods=5, beta=np.append(_PANEL.beta, np.zeros(590))),
+    "panel_counts": replace(_COUNTS, periods=4, persistence=0.5),
+    "two_way": replace(_CLUSTERED, n=1200, clusters=40, crossed=30),
+    "survey": replace(_CLUSTERED, n=1500, clusters=30, strata=15, weight_spread=0.5),
+    "curved_control": _CURVED,
+    "curved_control_wide": replace(_CURVED, beta=_leading([0.5], 600)),
+}
+
+SCENARIOS = GAUSSIAN | FAMILIES | STRUCTURED

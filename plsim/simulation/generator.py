@@ -1,11 +1,14 @@
 """Random scenarios, for finding the kinds of data on which the intervals fail."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.special import logit
 
 from plsim.simulation.designs import COVARIATES, LINKS, NOISES, correlated_normals
+from plsim.simulation.responses import Response
 from plsim.simulation.scenarios import Scenario
 from plsim.support.types import Floats
 
@@ -16,14 +19,29 @@ SPREADS: dict[str, Callable[[Floats, Floats], Floats] | None] = {
     "index": lambda u, X: np.exp(0.6 * np.clip(u, -3, 3)) / 1.4,
     "column": lambda u, X: np.sqrt(0.2 + 0.8 * X[:, 0] ** 2),
 }
+RESPONSES = {
+    "binary": Response("binomial"),
+    "trials": Response("binomial", trials=10),
+    "poisson": Response("poisson", exposure=True),
+    "overdispersed": Response("poisson", 0.5),
+    "negative_binomial": Response("negative_binomial", 0.7, exposure=True),
+    "gamma": Response("gamma", 0.6),
+}
+BINOMIAL = ("binary", "trials")
 
 
-def random_scenario(seed: int) -> tuple[Scenario, dict[str, Any]]:
+def random_scenario(
+    seed: int, families: bool = False, structures: bool = False
+) -> tuple[Scenario, dict[str, Any]]:
     """Cross sizes, sparsity, signal, link, laws, factors, weights and clusters at random.
 
     Parameters
     ----------
     seed : int
+    families : bool
+        The response is binary, a count or positive.
+    structures : bool
+        The rows form a series, a panel, crossed clusters or a survey, or a control is curved.
 
     Returns
     -------
@@ -61,7 +79,55 @@ def random_scenario(seed: int) -> tuple[Scenario, dict[str, Any]]:
         "clusters": pick(0, 0, 0, size(15, n / 4)),
         "unevenness": pick(0, 1),
     }
-    return _build(choices, rng), choices
+    if families:
+        choices |= {"noise": "normal", "spread": "even", "family": pick(*RESPONSES)}
+        choices |= {
+            "mean": pick(0.1, 0.3, 0.5) if choices["family"] in BINOMIAL else pick(0.3, 2, 30)
+        }
+    if structures:
+        may_absorb = not families or RESPONSES[choices["family"]].family == "poisson"
+        rows = pick("series", "crossed", "survey", "curve", *["panel"] * may_absorb)
+        choices |= {"rows": rows, "levels": 0} | (
+            {} if rows in ("survey", "curve") else {"clusters": 0}
+        )
+    if choices.get("rows") == "curve" and choices["covariates"] == "genotype":
+        choices["covariates"] = "bounded"  # three values have no slope to average
+    scenario = _build(choices, rng)
+    if structures:
+        scenario = replace(scenario, **_structure(choices, pick, size))
+    return _in_family(scenario, choices) if families else scenario, choices
+
+
+def _structure(choices: dict[str, Any], pick: Any, size: Any) -> dict[str, Any]:
+    """The scenario's fields, which are also added to the choices."""
+    n, found = choices["n"], dict[str, Any]()
+    match choices["rows"]:
+        case "series":
+            found = {"persistence": pick(0.3, 0.6, 0.8)}
+        case "panel":
+            found = {"periods": size(3, min(n / 15, 30)), "persistence": pick(0, 0.6)}
+        case "crossed":
+            found = {"clusters": size(15, n / 4), "crossed": size(10, n / 4)}
+        case "survey":
+            found = {"strata": size(2, min((choices["clusters"] or n) // 2, 50))}
+    choices |= found
+    return found or {"curve": pick(np.cos, np.tanh, lambda x: np.sqrt(0.2 + x**2))}
+
+
+def _in_family(scenario: Scenario, choices: dict[str, Any]) -> Scenario:
+    """Shrink a log mean until it spans what counts and costs do; the level sets the mean."""
+    sample, is_binomial = scenario(0), choices["family"] in BINOMIAL
+    columns = np.asarray(sample.X)[:, : len(scenario.beta)].astype(float)
+    link = scenario.link(sample.Z @ sample.alpha)
+    predictor = link - link.mean() + columns @ scenario.beta
+    size = 1 if is_binomial else min(0.8 / predictor.std(), 3 / np.abs(predictor).max(), 1)
+    level, centre = (logit if is_binomial else np.log)(choices["mean"]), link.mean()
+    return replace(
+        scenario,
+        link=lambda u: level + 5 * np.tanh(size * (scenario.link(u) - centre) / 5),
+        beta=size * scenario.beta,
+        response=RESPONSES[choices["family"]],
+    )
 
 
 def _coefficients(width: int, terms: int, rng: np.random.Generator) -> Floats:

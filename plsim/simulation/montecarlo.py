@@ -46,8 +46,8 @@ class Method:
 
     def infer(self, sample: Sample) -> Inference:
         """The whole result on one sample."""
-        options: dict[str, Any] = {"cluster": sample.cluster, "n_jobs": 1, **self.fit_options}
-        options.setdefault("weights", getattr(sample, "weights", None))
+        options: dict[str, Any] = {"cluster": sample.cluster, "n_jobs": 1}
+        options |= {**getattr(sample, "options", {}), **self.fit_options}
         return fit(sample.y, sample.Z, sample.X, **options).infer(**self.infer_options)
 
     def __call__(self, sample: Sample, level: float) -> Analysis:

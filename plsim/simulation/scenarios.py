@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -11,9 +12,10 @@ from plsim.simulation.designs import (
     NOISES,
     Curve,
     Sample,
-    WeightedSample,
+    SampleWithOptions,
     correlated_normals,
 )
+from plsim.simulation.responses import Response
 from plsim.support import extras
 from plsim.support.types import Floats, Ints, Table
 
@@ -55,6 +57,20 @@ class Scenario:
         The standard deviation of the log sampling weights.
     treatment : bool
         A study judges the first linear column alone among the non-zero ones.
+    response : Response, optional
+        Another family than the Gaussian. The noise must then be normal.
+    persistence : float
+        The correlation of the noise in neighbouring periods. Without `periods`, the rows are one
+        series, in which the columns persist too.
+    periods : int
+        The rows are a panel with this many for each unit. Units and periods have fixed effects,
+        which every column shares in; they are absorbed, and the units are the clusters.
+    crossed : int
+        The number of clusters of a second kind, which cross the first.
+    strata : int
+        The clusters, or else the rows, fall into this many, which differ in mean and in weight.
+    curve : callable, optional
+        The second linear column also acts through this, and the first follows its square.
     """
 
     n: int
@@ -78,12 +94,18 @@ class Scenario:
     unevenness: float = 0
     weight_spread: float = 0
     treatment: bool = False
+    response: Response | None = None
+    persistence: float = 0
+    periods: int = 0
+    crossed: int = 0
+    strata: int = 0
+    curve: Curve | None = None
 
     def __call__(self, seed: int) -> Sample:
         """Draw one sample."""
         rng, alpha = np.random.default_rng(seed), self.alpha / np.linalg.norm(self.alpha)
         Z, X = self._columns(rng)
-        index, noise = Z @ alpha, NOISES[self.noise](rng, self.n)
+        noise, options = NOISES[self.noise](rng, self.n), dict[str, Any]()
         cluster: Ints | None = None
         level = np.arange(self.n) % max(len(self.factor), 1)
         effect = self.factor[level] - self.factor[0] if len(self.factor) else 0
@@ -94,22 +116,65 @@ class Scenario:
             shared = rng.standard_normal((self.clusters, X.shape[1]))[cluster]
             X = np.sqrt(self.own_share) * X + np.sqrt(1 - self.own_share) * shared
             noise = (noise + NOISES[self.noise](rng, self.clusters)[cluster]) / np.sqrt(2)
+        if self.crossed and cluster is not None:
+            second = rng.integers(self.crossed, size=self.n)
+            shared = rng.standard_normal((self.crossed, X.shape[1] + 1))[second] / 2
+            X, noise = (X + shared[:, 1:]) / 1.118, (noise + shared[:, 0]) / 1.118
+            cluster = np.column_stack([cluster, second])
+        if self.periods:
+            Z, X, noise, fixed, options["absorb"] = self._as_panel(Z, X, noise, rng)
+            effect, cluster = effect + fixed, options["absorb"][:, 0]
+        elif self.persistence:
+            time = options["time"] = rng.permutation(self.n)
+            Z, X, noise = (_persistent(values, self.persistence)[time] for values in (Z, X, noise))
+        index, beta = Z @ alpha, self.beta.astype(float)
+        if self.curve is not None:
+            X[:, 0] += np.minimum(X[:, 1] ** 2, 9) / 2
+            effect, options["smooth"] = effect + self.curve(X[:, 1]), ["x1"]
         if self.proxy is not None:
             X[:, 0] = self.proxy(index) + X[:, 0] / 2
         if self.confounding is not None:
             X[:, 0] += X[:, 1:] @ self.confounding
         if self.factor_pull:
-            X[:, 0] += self.factor_pull * effect
+            X[:, 0] += self.factor_pull * (self.factor[level] - self.factor[0])
         if self.spread is not None:
             noise *= self.spread(index, X)
-        y = self.link(index) + X @ self.beta + effect + self.sigma * noise
-        beta = np.concatenate([self.beta, self.factor[1:] - self.factor[:1]])
-        sample = Sample(y, Z, self._with_factor(X, level), alpha, beta, self.link, cluster)
-        if not self.weight_spread:
-            return sample
-        weighted = WeightedSample(*sample)
-        weighted.weights = np.exp(self.weight_spread * rng.standard_normal(self.n))
-        return weighted
+        if self.weight_spread:
+            options["weights"] = np.exp(self.weight_spread * rng.standard_normal(self.n))
+        if self.strata:
+            strata = options["strata"] = (
+                np.arange(self.n) if cluster is None else cluster
+            ) % self.strata
+            options["weights"] = options.get("weights", 1) * (1 + strata % 3)
+            effect = effect + (self.response is None) * self.sigma * np.cos(strata) / 2
+        if self.curve is not None:  # a smooth term's coefficient is its average slope
+            slopes = (self.curve(X[:, 1] + 1e-5) - self.curve(X[:, 1] - 1e-5)) / 2e-5
+            beta[1] += np.average(slopes, weights=options.get("weights"))
+        predictor = self.link(index) + X @ self.beta + effect
+        y, more = (
+            (predictor + self.sigma * noise, {})
+            if self.response is None
+            else self.response.draw(predictor, noise, rng)
+        )
+        beta = np.concatenate([beta, self.factor[1:] - self.factor[:1]])
+        sample = SampleWithOptions(
+            y, Z, self._with_factor(X, level), alpha, beta, self.link, cluster
+        )
+        sample.options, sample.predictor = options | more, predictor + more.get("offset", 0)
+        return sample
+
+    def _as_panel(
+        self, Z: Floats, X: Floats, noise: Floats, rng: np.random.Generator
+    ) -> tuple[Floats, Floats, Floats, Floats, Ints]:
+        """The columns, the noise, the effects and their labels."""
+        unit, period = np.divmod(np.arange(self.n), self.periods)
+        effects = (
+            rng.standard_normal(unit[-1] + 1)[unit] + rng.standard_normal(self.periods)[period]
+        )
+        by_period = np.resize(noise, (unit[-1] + 1, self.periods)).T
+        noise = _persistent(by_period, self.persistence).T.ravel()[: self.n]
+        shared, size = 0.4 * effects[:, None], 1 if self.response is None else 0.4
+        return Z + shared, X + shared, noise, size * effects, np.column_stack([unit, period])
 
     def _columns(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
         p, q, law = len(self.alpha), len(self.beta), COVARIATES[self.covariates]
@@ -135,3 +200,12 @@ class Scenario:
         pandas = extras.load("pandas")
         frame = pandas.DataFrame(X, columns=[f"x{j}" for j in range(X.shape[1])])
         return frame.assign(group=pandas.Categorical(level))
+
+
+def _persistent(values: Floats, rho: float) -> Floats:
+    """Autoregressive down the rows, with the variance of the values."""
+    from scipy.signal import lfilter
+
+    shocks = values * np.sqrt(1 - rho**2)
+    shocks[0] = values[0]
+    return lfilter([1], [1, -rho], shocks, axis=0)

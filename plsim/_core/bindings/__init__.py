@@ -30,4 +30,4 @@ from plsim._core.bindings.problem_view import (
     ProblemView,
     default_options,
 )
-from plsim._core.bindings.profile_view import ProfileView
+from plsim._core.bindings.profile_view import WIDEST_STEP, ProfileView

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from plsim.data.dependence.base import CHUNK, MAX_LEVERAGE, Dependence, Hat, Smoothed
+from plsim.data.dependence.base import CHUNK, MAX_LEVERAGE, Dependence, Hat, Independent, Smoothed
 from plsim.support.types import Floats, Ints
 
 
@@ -37,6 +37,8 @@ class Clustered(Dependence):
         Where leverage is small that is the unbiased CR2, and where it is large the jackknife. The
         geometric series is cut off, which caps the inflation as MAX_LEVERAGE does for a row.
         """
+        if self.units == len(residual):
+            return Independent(self.units).inflate(residual, hat, smoothed)
         assert hat.basis is not None
         term = residual if smoothed is None else (residual + smoothed.held_out_residual()) / 2
         total = term.copy()

@@ -60,7 +60,8 @@ class Delta:
         self._is_curved = not (on_predictor or model.problem.family.is_linear)
         self.count, self.fitted = debiased.index_count, model.estimate.coef[debiased.nodes]
         self.is_known: Mask = coefficients.testable | (coefficients.std_error == 0)
-        self.splines = link_splines(model)
+        # Averaging takes away variance but not bias, so knots must outgrow the link's n^(1/5).
+        self.splines = link_splines(model, least=round(model.problem.effective_size**0.25))
         link = regress(self.splines.values(model.index), model)
         self._link, self._link_rows = link.coef, link.rows
         self.columns = model.columns(debiased.nodes)

@@ -27,9 +27,9 @@ class Regression:
     noise: Noise
 
 
-def link_splines(model: Linearization) -> NaturalSplines:
+def link_splines(model: Linearization, least: int = 2) -> NaturalSplines:
     room = (model.problem.free_rows - model.estimate.free_size) // 3
-    count = max(2, min(math.ceil(1.2 * model.estimate.link_df) + 2, MAX_KNOTS, room))
+    count = max(2, min(max(math.ceil(1.2 * model.estimate.link_df) + 2, least), MAX_KNOTS, room))
     return NaturalSplines.over(model.index, count)
 
 
@@ -52,7 +52,7 @@ def regress(design: Floats, model: Linearization) -> Regression:
     coordinates = response @ basis
     residual = response - basis @ coordinates
     hat = Hat(np.einsum("ij,ij->i", basis, basis), basis, model.absorbed_leverage)
-    inflated = model.dependence.inflate(residual, hat) / model.root_shares
+    inflated = model.dependence.inflate(residual, hat) * model.noise_factors(hat.leverage)
     df = max(model.problem.free_rows - basis.shape[1], 1)
     variance = model.dispersion(float(residual @ residual), df)
     noise = Noise(inflated, variance, df, True, model.dependence, model.levels)

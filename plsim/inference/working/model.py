@@ -62,8 +62,10 @@ def working_model(solution: Solution, control: bindings.Control) -> WorkingModel
 def _select_by_ebic(solution: Solution, control: bindings.Control) -> Solution:
     """Other rules let in noise or leave out signal, and must not decide what is covered."""
     options = solution.options
-    if options.lam == 0 or (options.lam == Options.lam and options.refit):
+    if options.lam == 0 or (options.lam == Options.lam and options.refits):
         return solution
+    if solution.before_validation is not None:
+        return solution.before_validation
     return solve(solution.problem, replace(options, lam=Options.lam, refit=True), control)
 
 

@@ -63,6 +63,29 @@ cdef class FamilyView:
             values[i] = self.family.expand(1, predictor[i], excess).weight
         return out
 
+    def curvature(self, const double[::1] y not None, const double[::1] predictor not None,
+                  double excess, const double[::1] leverage not None,
+                  const double[::1] weights not None):
+        """How fast each row's score falls with its predictor, over its expected information.
+
+        The score has Firth's adjustment for these leverages, which grow with the row's weight.
+        """
+        insist(y.shape[0] == predictor.shape[0] == leverage.shape[0] == weights.shape[0])
+        out = np.empty(y.shape[0])
+        cdef double[::1] values = out
+        cdef double step = 1e-4, own, adjustment
+        cdef families.Local low, high
+        cdef Index i
+        for i in range(values.shape[0]):
+            low = self.family.expand(y[i], predictor[i] - step, excess)
+            high = self.family.expand(y[i], predictor[i] + step, excess)
+            own = (low.weight * low.residual - high.weight * high.residual) / (
+                step * (low.weight + high.weight))
+            adjustment = leverage[i] * (2 * (1 - leverage[i]) * low.tilt * high.tilt
+                                        + (high.tilt - low.tilt) / (2 * step))
+            values[i] = max(own - adjustment / weights[i], 0)
+        return out
+
     def mean_derivatives(self, const double[::1] predictor not None):
         """The first and second, with respect to the predictor, by central differences."""
         cdef double step = 1e-4

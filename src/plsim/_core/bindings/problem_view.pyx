@@ -16,6 +16,7 @@ from plsim._core.bindings.family_view cimport read_outcome
 from plsim._core.model.problem cimport (
     Settings, default_settings, model_df, new_estimate, new_problem, set_effects, set_outcome,
     state_size)
+from plsim._core.model.profile cimport Profile, evaluate, new_profile
 from plsim._core.model.rounds cimport (
     Workspace, close_workspace, open_workspace, pose, refit_support)
 from plsim._core.search.fit cimport fit_profile
@@ -157,6 +158,21 @@ cdef class ProblemView:
             close_workspace(&w)
             release(&arena)
 
+    def evaluate(self, settings, estimate):
+        """The estimate with its link fitted anew, at its coefficients and grid step."""
+        cdef Arena arena = Arena(NULL, False)
+        cdef Profile profile = new_profile(&arena, &self.problem, settings.bandwidth, NULL)
+        cdef Estimate fit
+        try:
+            fit = self.read_estimate(&arena, estimate)
+            fit.pinned = False
+            with nogil:
+                evaluate(&profile, &fit)
+            check_absorbed(profile.status)
+            return self.describe(&fit)
+        finally:
+            release(&arena)
+
     def to_original(self, const double[::1] coef not None, double y_scale):
         """(alpha then beta, the length of the standardised alpha in original units)."""
         insist(coef.shape[0] == self.problem.d)
@@ -165,7 +181,8 @@ cdef class ProblemView:
         units.to_original(&self.problem, address(coef), y_scale, values, values + self.problem.p)
         return out, units.index_length(&self.problem, address(coef))
 
-    def penalty_path(self, settings, estimate, Control control not None):
+    def penalty_path(self, settings, estimate, Control control not None, double lowest=0,
+                     double tolerance=1e-6):
         """(lams, scores, shrunken, refitted), linearised at an estimate or else with no index."""
         cdef Settings parsed = read_settings(settings)
         cdef Arena arena = Arena(NULL, False)
@@ -175,7 +192,8 @@ cdef class ProblemView:
         shape = (MAX_STEPS, self.problem.d)
         out = np.empty(MAX_STEPS), np.empty(MAX_STEPS), np.zeros(shape), np.zeros(shape)
         cdef PathRecord record = PathRecord(
-            0, address(out[0]), address(out[1]), corner(out[2]), corner(out[3]))
+            lowest, tolerance, 0, address(out[0]), address(out[1]), corner(out[2]),
+            corner(out[3]))
         open_workspace(&w, &arena, &self.problem, &parsed, &control.runner)
         try:
             fit = (new_estimate(&arena, &self.problem) if estimate is None

@@ -19,6 +19,8 @@ from plsim._core.model.profile cimport (
 from plsim._core.smooth.holdout cimport Groups, held_out_residuals
 from plsim._core.smooth.table cimport TABLE_SIZE, Table, tabulate
 
+WIDEST_STEP = HIGHEST_STEP
+
 # For absorbing scores. A standard error is then right to about this.
 cdef double TOLERANCE = 1e-6
 

@@ -9,6 +9,8 @@ cdef enum:
 
 # Optional record of a whole path; each matrix has MAX_STEPS zeroed rows of d coefficients.
 cdef struct PathRecord:
+    double lowest       # the path ends at the first level below this
+    double tolerance    # of each level, as a share of it
     int steps
     double* lams
     double* scores

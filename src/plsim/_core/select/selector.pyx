@@ -73,7 +73,7 @@ cdef int walk_path(Selector* selector, double patience, PathRecord* record) noex
         if step > 0:
             lam *= STEP
             status = tolerate(selector, advance(
-                &selector.ws, lam, (1e-6 if record else SUPPORT_TOLERANCE) * lam))
+                &selector.ws, lam, (record.tolerance if record else SUPPORT_TOLERANCE) * lam))
         read_solution(&selector.ws, trial)
         if status != OK or (step > 0 and trial.size > selector.scorer.cap):
             break
@@ -98,7 +98,7 @@ cdef int walk_path(Selector* selector, double patience, PathRecord* record) noex
             break
         has_turned = trial.score > best.score + patience and trial.size >= best.size * 3 // 2 + 5
         is_full = trial.size == selector.ws.reduced.size and entry_level(&selector.ws) == 0
-        if has_turned or is_full or lam < LOWEST_LEVEL:
+        if has_turned or is_full or lam < max(LOWEST_LEVEL, record.lowest if record else 0):
             break
     return status
 
