@@ -14,8 +14,8 @@ from plsim.simulation import Method, draw
 from plsim.support.parallel import map_batches
 
 RIGHT = [
-    "low", "sine", "hetero", "skewed_noise", "heavy_columns", "fan", "costs", "mixture_lognormal",
-    "dense_square", "few_clusters", "binary_low", "binary_rare", "count_zeros",
+    "low", "sine", "hetero", "skewed_noise", "heavy_columns", "confounded", "fan", "costs",
+    "mixture_lognormal", "proxy", "few_clusters", "binary_low", "binary_rare", "count_zeros",
     "count_overdispersed", "gamma", "panel", "series_persistent", "curved_control",
 ]  # fmt: skip
 ROWS = 400

@@ -120,9 +120,10 @@ def judge_pooling(name: str, seed: int) -> dict[str, float]:
     """
     sample, rng = draw(name, seed), np.random.default_rng(seed)
     absent, results = rng.random(len(sample.y)) < 1 / 3, []
+    response = np.log(sample.y + 0.5) if name.startswith("count") else sample.y
     others = np.c_[
         np.ones(len(absent)),
-        sample.y,
+        response,
         sample.Z,
         sample.link(sample.Z @ sample.alpha),
         sample.X[:, 1:],

@@ -7,7 +7,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import (
+    assert_all_finite,
+    check_array,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
 
 from plsim._core.bindings import MIN_ROWS
 from plsim.api.fitting import fit
@@ -103,13 +109,13 @@ class _Estimator(BaseEstimator, ABC):
         )
         if isinstance(self.random_state, np.random.RandomState):
             options["random_state"] = self.random_state.randint(2**31 - 1)
-        y, options["family"] = self._response(y)
+        y, options["family"] = self._response(y, weights)
         Z, X = self._split(X, fitting=True)
         self.fit_ = fit(y, Z, X, **about_rows, **options)
         self.alpha_, self.beta_ = self.fit_.alpha, self.fit_.beta
 
     @abstractmethod
-    def _response(self, y: Table) -> tuple[Table, str]:
+    def _response(self, y: Table, weights: Table) -> tuple[Table, str]:
         """As `plsim.fit` takes it, with its family."""
 
     def _predict(self, X: Table, offset: Table, absorb: Table, scale: str = "response") -> Floats:
@@ -254,7 +260,7 @@ class PLSIMRegressor(RegressorMixin, _Estimator):
         )
         self.family = family
 
-    def _response(self, y: Table) -> tuple[Table, str]:
+    def _response(self, y: Table, weights: Table) -> tuple[Table, str]:
         return y if as_frame(y) else column_or_1d(y, warn=True), self.family
 
     def predict(self, X: Table, *, offset: Table = None, absorb: Table = None) -> Floats:
@@ -287,14 +293,16 @@ class PLSIMClassifier(ClassifierMixin, _Estimator):
     (400, 2)
     """
 
-    def _response(self, y: Table) -> tuple[Table, str]:
+    def _response(self, y: Table, weights: Table) -> tuple[Table, str]:
         labels = column_or_1d(y, warn=True)
+        assert_all_finite(labels, input_name="y")
         check_classification_targets(labels)
         if (kind := type_of_target(labels, input_name="y")) != "binary":
             raise ValueError(f"Only binary classification is supported; y is {kind}")
         self.classes_, codes = np.unique(labels, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise ValueError(f"y has only one class, {self.classes_[0]!r}; two are needed")
+        is_weighted = np.shape(weights) == codes.shape and np.any(weights)
+        if len(found := np.unique(labels[np.asarray(weights) != 0] if is_weighted else labels)) < 2:
+            raise ValueError(f"y has only one class, {found.tolist()[0]!r}; two are needed")
         row_labels = getattr(as_frame(y), "row_labels", None)
         return Block("y", codes[:, None].astype(float), row_labels), "binomial"
 

@@ -350,3 +350,35 @@ def test_another_thread_stops_a_long_call():
         options=chosen,
         **outputs,
     )
+
+
+class OptionsOfVersion3(c.Structure):
+    _fields_ = (*Options._fields_, ("family", INT), *fields(POINTER, "offset trials"))
+
+
+class InfoOfVersion3(c.Structure):
+    _fields_ = (*Info._fields_, ("excess", DOUBLE))
+
+
+@pytest.mark.parametrize(
+    ("family", "unit"),
+    [("binomial", 1), ("poisson", 1), ("poisson", 0.01), ("negative_binomial", 1), ("gamma", 1)],
+)
+def test_a_family_equals_pythons(family, unit):
+    y = unit * np.floor(np.exp(np.clip((Y - 100) / 20, -2, 2)) * WEIGHTS) + (family == "gamma")
+    offset, trials = np.log(WEIGHTS) / 2, np.full(N, 70.0) if family == "binomial" else None
+    chosen, info = (
+        OptionsOfVersion3(c.sizeof(OptionsOfVersion3)),
+        InfoOfVersion3(c.sizeof(InfoOfVersion3)),
+    )
+    API.default_options(raw(chosen))
+    chosen.family, chosen.offset, chosen.trials = ENUMS[family.upper()], raw(offset), raw(trials)
+    out = call("fit", y=y, options=chosen, info=info)
+    fit = plsim.fit(y, Z, X, family=family, offset=offset, trials=trials)
+    for name in ("alpha", "beta", "residuals"):
+        assert_allclose(out[name], getattr(fit, name), rtol=1e-6, atol=1e-7)
+    assert info.mean_square == pytest.approx(fit.deviance / N, rel=1e-3)
+    assert info.excess == pytest.approx(fit.dispersion * (family == "negative_binomial"))
+    call("fit", "BAD_RESPONSE", y=spoiled(y, -1), options=chosen)
+    chosen.family = 5
+    call("fit", "BAD_OPTION", y=y, options=chosen)

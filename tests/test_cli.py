@@ -531,3 +531,20 @@ def test_a_stata_column_with_one_labelled_code_is_no_factor(run):
     assert_refused(run(content, name="data.dta"), "'x2'", "'refused'", "--na")
     outcome = run(content, "--na", "refused", "--missing", "drop", "-o", "-", name="data.dta")
     assert_same(outcome, expected(data[data.x2 < 99]).infer())
+
+
+def test_families_structures_and_checks(run):
+    rng = np.random.default_rng(0)
+    data = pd.concat([DATA] * 5, ignore_index=True)
+    data = data.assign(x1=rng.normal(size=300), day=rng.permutation(300), ward=np.arange(300) % 15)
+    data["y"] = np.where(data.z1 + 2 * data.x1**2 - 2 > rng.logistic(size=300), "yes", "no")
+    data["day"] = (pd.Timestamp("2020-01-01") + pd.to_timedelta(data.day, "D")).astype(str)
+    options = ["--family", "binomial", "--time", "day", "--cluster", "ward", "-o", "-"]
+    status, out, err = run(data, *options, "--exponentiate")
+    result = expected(data, family="binomial", time=data.day, cluster=data.ward).infer()
+    pd.testing.assert_frame_equal(
+        table_of((status, out, err)), result.to_frame(exponentiate=True), check_dtype=False
+    )
+    assert "'x1'. The intervals may miss; give it one with --smooth." in err
+    assert "--smooth" not in run(data, *options, "--smooth", "x1")[2]
+    assert run(data, *options[:-2])[1].count("acts through a curve") == 1

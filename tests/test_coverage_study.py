@@ -35,6 +35,18 @@ def assert_covers(figures, *groups):
         ("arms", "beta", 100),
         ("firms", "beta", 100),
         ("few_clusters", "beta", 200),
+        ("binary_low", "alpha", 150),
+        ("binary_steep", "beta", 100),
+        ("count_zeros", "zeros", 60),
+        ("count_overdispersed", "beta", 100),
+        ("negative_binomial", "zeros", 40),
+        ("gamma", "zeros", 40),
+        ("series_persistent", "beta", 100),
+        ("panel", "beta", 100),
+        ("panel_counts", "beta", 100),
+        ("two_way", "beta", 100),
+        ("survey", "beta", 100),
+        ("curved_control", "beta", 150),
     ],
 )
 def test_study_of_each_cause(name, group, samples):

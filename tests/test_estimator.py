@@ -21,7 +21,7 @@ from sklearn.utils.estimator_checks import (
 from sklearn.utils.validation import check_is_fitted
 
 import plsim
-from plsim import PLSIMRegressor
+from plsim import PLSIMClassifier, PLSIMRegressor
 
 pytestmark = pytest.mark.filterwarnings("ignore::plsim.ExtrapolationWarning")
 rng = np.random.default_rng(3)
@@ -36,11 +36,12 @@ EXEMPT = {
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-def test_scikit_learns_checks():
-    results = check_estimator(PLSIMRegressor(), expected_failed_checks=EXEMPT, on_fail=None)
+@pytest.mark.parametrize("estimator", [PLSIMRegressor, PLSIMClassifier])
+def test_scikit_learns_checks(estimator):
+    results = check_estimator(estimator(), expected_failed_checks=EXEMPT, on_fail=None)
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
     assert len(results) > 40
-    check_dataframe_column_names_consistency("PLSIMRegressor", PLSIMRegressor())
+    check_dataframe_column_names_consistency(estimator.__name__, estimator())
 
 
 @pytest.mark.parametrize(
@@ -137,3 +138,22 @@ def test_importing_plsim_loads_no_extra():
     code = f"import sys; from plsim import *; sys.exit(str({extras} & set(sys.modules)))"
     run = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True)
     assert run.stderr.strip() == "set()"
+
+
+def test_the_classifier_is_the_binomial_fit():
+    labels = np.where(y > np.random.default_rng(0).logistic(size=150), "yes", "no")
+    model = PLSIMClassifier(INDEX).fit(X, labels, cluster=np.arange(150) // 3)
+    fit = plsim.fit(
+        labels, X[:, INDEX], X[:, LINEAR], family="binomial", cluster=np.arange(150) // 3
+    )
+    assert_allclose(model.predict_proba(X)[:, 1], fit.fitted_values)
+    assert_array_equal(model.predict(X), np.where(fit.fitted_values > 0.5, "yes", "no"))
+    assert_allclose(model.infer().conf_int(), fit.infer().conf_int())
+
+
+def test_the_regressor_takes_families_curves_and_effects():
+    counts = np.random.default_rng(0).poisson(np.exp(y / 2))
+    given = {"offset": X[:, 2] / 9, "absorb": np.arange(150) % 6}
+    model = PLSIMRegressor(INDEX, family="poisson", smooth=[3]).fit(X, counts, **given)
+    fit = plsim.fit(counts, X[:, INDEX], X[:, LINEAR], family="poisson", smooth="x1", **given)
+    assert_allclose(model.predict(X, **given), fit.fitted_values)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.linear_model import enet_path
+from sklearn.linear_model import LassoCV, enet_path
 
 import plsim
 
@@ -152,3 +152,26 @@ def test_any_small_problem(n, d, penalty, lams, l1_ratio, seed):
     rng = np.random.default_rng(seed)
     X = rng.integers(-2, 3, (n, d)) * rng.choice([0.1, 1, 3], d)
     assert_stationary(X, rng.normal(size=n), penalty, lams, l1_ratio)
+
+
+@pytest.mark.filterwarnings("ignore::plsim.ExtrapolationWarning")
+@pytest.mark.parametrize("p", [0, 5])
+def test_cross_validation_shrinks_many_weak_terms_and_refits_a_few_strong_ones(p):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2150, 100)) + rng.normal(size=(2150, 1))
+    noise, parts = rng.normal(size=2150), (X[:150, :p], X[:150, p:])
+    weak = X @ rng.normal(0.02, 0.12, 100) + noise
+    fit, peer = plsim.fit(weak[:150], *parts, lam="cv"), LassoCV(cv=10).fit(X[:150], weak[:150])
+    errors = [
+        np.mean((v - weak[150:]) ** 2)
+        for v in (fit.predict(X[150:, :p], X[150:, p:]), peer.predict(X[150:]))
+    ]
+    assert (fit.penalty, fit.refit) == ("lasso", False)
+    assert errors[0] < 1.1 * errors[1]
+    np.testing.assert_array_equal(
+        fit.infer().conf_int(), plsim.fit(weak[:150], *parts).infer().conf_int()
+    )
+    strong = plsim.fit((3 * X[:, 0] - 3 * X[:, 1] + 2 * X[:, 9] + noise)[:150], *parts, lam="cv")
+    assert (strong.penalty, strong.refit) == ("scad", True)
+    assert plsim.fit(weak[:150], *parts, lam="cv", refit=True).refit
+    assert plsim.fit(weak[:150], *parts, lam="cv", penalty="mcp").penalty == "mcp"

@@ -1,18 +1,16 @@
 """What the working model frees, and what its results must not depend on."""
 
-import os
 import pickle
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 import statsmodels.api as sm
 from formulaic import model_matrix
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from real_files import real
 from scipy.interpolate import CubicSpline
 from scipy.optimize import minimize
 
@@ -20,13 +18,6 @@ import plsim
 from plsim.simulation import SCENARIOS, Design, draw
 
 pytestmark = pytest.mark.filterwarnings("ignore::plsim.ConvergenceWarning")
-
-
-def real(name):
-    path = Path(os.environ.get("PLSIM_DATA", ""), name)
-    if not path.is_file():
-        pytest.skip(f"PLSIM_DATA does not hold {name}")
-    return pd.read_csv(path)
 
 
 def test_where_all_columns_fit_the_estimates_are_least_squares():

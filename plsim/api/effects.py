@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plsim.api.estimates import Estimates, index_effects
+from plsim.api.estimates import Estimates, MeanDifferences, index_effects
 from plsim.api.scoring import SCALES, Model
 from plsim.data.tables.labels import label_text
 from plsim.data.variables import Change, Variables
 from plsim.fitting.solution import Solution
 from plsim.inference.coefficients import Coefficients
 from plsim.inference.effects.delta import STEP, Delta, Found
+from plsim.inference.effects.differences import Pairs
 from plsim.support.messages import check_choice
 from plsim.support.types import Floats, Ints, Table, Term, Terms
 
@@ -187,14 +188,32 @@ class Effects(Model, ABC):
         if len(first) != len(second) and min(len(first), len(second)) != 1:
             raise ValueError(f"at has {len(first)} rows and versus {len(second)}; they must match")
         moved, problem = first != second, self._solution.problem
-        delta = self._delta(np.flatnonzero(moved.any(axis=0)), scale)
+        check_choice("scale", scale, SCALES)
+        delta = self._delta(np.flatnonzero(moved.any(axis=0)), "predictor")
         nodes = delta.debiased.nodes
         units = np.where(problem.scale[nodes] > 0, problem.scale[nodes], 1)
         one, other = (
             delta.at_rows((r[:, nodes] - problem.mean[nodes]) / units) for r in (first, second)
         )
-        found = delta.finish(one[0] - other[0], one[1] - other[1], moved[:, nodes])
-        return Estimates(np.array([f"contrast {k}" for k in range(len(moved))], object), *found)
+        names, moved = (
+            np.array([f"contrast {k}" for k in range(len(moved))], object),
+            moved[:, nodes],
+        )
+        gap = delta.finish(one[0] - other[0], one[1] - other[1], moved)
+        if scale == "predictor" or problem.family.is_linear:
+            return Estimates(names, *gap)
+        sides = (
+            delta.finish(value + 0 * gap.df, slope + 0 * gap.df[:, None], moved)
+            for value, slope in (one, other)
+        )
+        pairs, is_known = (
+            Pairs.of(problem.family, next(sides), next(sides), gap),
+            np.isfinite(gap.std_error),
+        )
+        estimate, error = np.where(
+            is_known, [pairs.difference(), pairs.std_error()], [[np.nan], [np.inf]]
+        )
+        return MeanDifferences(names, estimate, error, gap.df, pairs=pairs)
 
     def _profile_rows(self, given: Table) -> Floats:
         predictor = self._predictor

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from plsim.inference.effects.delta import Delta
+from plsim.inference.effects.differences import Pairs
 from plsim.inference.joint.wald import Ellipsoid
 from plsim.inference.student import critical_values, two_sided
 from plsim.report import effect_plots, summaries
@@ -89,6 +90,22 @@ class Estimates:
 
     def _repr_html_(self) -> str:
         return self.summary().as_html()
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class MeanDifferences(Estimates):
+    """Estimates whose tests and intervals come from the scale of the predictor."""
+
+    pairs: Pairs
+
+    @property
+    def statistic(self) -> Floats:
+        return self.pairs.gap / np.maximum(self.pairs.gap_error, 1e-300)
+
+    def conf_int(self, level: float = 0.95) -> Floats:
+        unbounded = super().conf_int(level)
+        limits = self.pairs.limits(critical_values(self.df, 1 - level))
+        return np.where(np.isfinite(unbounded), limits, unbounded)
 
 
 def table_columns(result: Any, level: float) -> dict[str, Any]:

@@ -120,7 +120,8 @@ class Fit(Effects):
     @property
     def sigma(self) -> float:
         """The estimated standard deviation of the noise; for a family, of Pearson's residuals."""
-        return self._solution.problem.y_scale * math.sqrt(self._noise_variance)
+        problem = self._solution.problem
+        return problem.y_scale * math.sqrt(self._noise_variance / problem.outcome.events_per_unit)
 
     @property
     def dispersion(self) -> float:

@@ -59,16 +59,25 @@ class Outcome:
             compose(f"y holds {found} in ", where, f", but a {self.family.name} y must be ", rule)
         )
 
+    @property
+    def events_per_unit(self) -> float:
+        """One, unless the response is an amount; see family/family.pyx."""
+        return 1 if self.trials is None or self.family.has_trials else float(self.trials[0])
+
     def standardized(self, weights: Floats | None) -> tuple["Outcome", Floats, float, float]:
         """This with its level; the y that the core starts from; and that y's mean and scale."""
+        if (events := self.family.events_per_unit(self)) != 1:
+            trials = np.full(len(self.response), events)
+            return replace(self, response=self.response * events, trials=trials).standardized(
+                weights
+            )
         y = self.family.stand_in(self, weights)
         if (moments := bindings.standardize(y[:, None], weights)) is None:
             raise ValueError("the range of y or of a column overflows floating point; rescale it")
         mean, scale = float(moments[0][0]), float(moments[1][0])
         if scale == 0:
-            raise ValueError(
-                f"y is constant, at {self.observed[0]:g}, so there is nothing to explain"
-            )
+            found = "has one class" if self.family.has_trials else "is constant"
+            raise ValueError(f"y {found}, at {self.observed[0]:g}, so there is nothing to explain")
         if self.family.is_linear:
             return self, y, mean, scale
         return replace(self, level=mean), y * scale, 0.0, 1.0

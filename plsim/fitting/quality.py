@@ -39,7 +39,7 @@ class Quality:
         return self._trials * self._family.deviance(observed, predictor, excess)
 
     def deviance_residuals(self) -> Floats:
-        sizes = np.sqrt(self._deviances(self.predictor))
+        sizes = np.sqrt(self._deviances(self.predictor) / self._outcome.events_per_unit)
         return np.copysign(sizes, self._outcome.observed - self.mean)
 
     @cached_property
@@ -62,6 +62,8 @@ class Quality:
     def quantile_residuals(self, dispersion: float) -> Floats:
         """Dunn and Smyth's (1996), which are standard normal under the fitted law."""
         y, mean, excess = self._outcome.response, self.mean, self._solution.estimate.excess
+        if self._outcome.events_per_unit != 1:
+            return self.deviance_residuals() / np.sqrt(dispersion)  # amounts have no law to check
         if not self._family.counts_events:
             chance = gammainc(1 / dispersion, y / (mean * dispersion))
             return ndtri(np.clip(chance, 1e-12, 1 - 1e-12))

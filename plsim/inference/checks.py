@@ -2,9 +2,11 @@
 
 Each added column gets a score test: the part of it that the model cannot imitate, against the
 residuals, with the variance that the intervals use. Bonferroni's rule joins them.
+
+A missed term biases a coefficient only if its column follows that term, which shows without y. So
+half of the level goes to the few sums of added columns that the fitted linear ones follow.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +24,8 @@ LEVEL = 0.05
 CLIP = 3
 #: Products are tried among this many index columns, those with the largest coefficients.
 MOST_CROSSED = 14
+#: The most sums of added columns that are tested.
+MOST_SUMS = 5
 #: Numbers in a block of added columns.
 BLOCK = 1 << 21
 
@@ -37,7 +41,15 @@ NOTHING = Finding(1.0, [])
 class ScoreTests:
     def __init__(self, model: Linearization) -> None:
         self._model = model
-        self._basis = basis = orthonormalize(model.scores()[:, model.free_columns])[0]
+        basis, whitener = orthonormalize(model.scores()[:, model.free_columns])
+        is_linear = (model.free_columns >= model.problem.p) & (
+            model.free_columns < model.problem.shown
+        )
+        #: What is left of each fitted linear column beside the others, in the basis, at length one.
+        self._own = whitener[is_linear] / (
+            np.linalg.norm(whitener[is_linear], axis=1)[:, None] + 1e-300
+        )
+        self._basis, self._linear = basis, model.free_columns[is_linear]
         self._noise = model.noise(Hat(np.einsum("ij,ij->i", basis, basis), basis), robust=True)
 
     def curved(self) -> Finding:
@@ -62,41 +74,84 @@ class ScoreTests:
 
     def _joined(self, kinds: list[tuple[Ints, Ints, int]]) -> Finding:
         """Each kind is the products left * right^(degree - 1)."""
-        p_values = np.concatenate([[], *(p for kind in kinds for p in self._p_values(*kind))])
-        owners = np.hstack([kind[:2] for kind in kinds]).T[~np.isnan(p_values)]
-        if not len(p_values := p_values[~np.isnan(p_values)]):
-            return NOTHING
-        adjusted = np.minimum(p_values * len(p_values), 1)
-        order = np.argsort(adjusted, kind="stable")[: np.count_nonzero(adjusted < LEVEL)]
-        return Finding(float(adjusted.min()), list(dict.fromkeys(owners[order].ravel().tolist())))
+        owners, n = np.hstack([kind[:2] for kind in kinds]).T, self._model.problem.n
+        chance = np.sqrt(2 * np.log(max(len(owners) * len(self._linear), 1) / LEVEL))
+        p_values, loadings, step = (
+            [np.zeros(0)],
+            [np.zeros((len(self._linear), 0))],
+            max(BLOCK // n, 1),
+        )
+        sums = np.zeros((n, len(self._linear)))
+        for left, right, degree in kinds:
+            for first in range(0, len(left), step):
+                block = slice(first, first + step)
+                added, t = self._added(left[block], right[block], degree)
+                t *= (np.abs(t) > chance) & (self._linear[:, None] != left[block])
+                if t.any():
+                    sums += added @ t.T
+                loadings.append(t)
+                p_values.append(self._p_values(added))
+        singles, loading = np.concatenate(p_values), np.square(np.hstack(loadings))
+        tests = [
+            (p, owners[k])
+            for k, p in enumerate(singles * np.count_nonzero(~np.isnan(singles)))
+            if p < 1
+        ]
+        strength = loading.sum(axis=1)
+        if len(followed := np.argsort(-strength)[: min(np.count_nonzero(strength), MOST_SUMS)]):
+            found = self._p_values(np.ascontiguousarray(sums[:, followed])) * len(followed)
+            main = [owners[row > row.max() / 3].ravel() for row in loading[followed]]
+            tests = [
+                (2 * p, columns)
+                for p, columns in [*tests, *zip(found, main, strict=True)]
+                if p < 0.5
+            ]
+        tests.sort(key=lambda test: test[0])
+        at_fault = (j for p, columns in tests if p < LEVEL for j in columns.tolist())
+        return Finding(float(tests[0][0]), list(dict.fromkeys(at_fault))) if tests else NOTHING
 
-    def _p_values(self, left: Ints, right: Ints, degree: int) -> Iterator[Floats]:
-        """NaN for a column that the model holds already, as it does the square of a dummy."""
-        model, step = self._model, max(BLOCK // self._model.problem.n, 1)
-        for first in range(0, len(left), step):
-            plain = model.columns(left[first : first + step])
-            added = plain.copy() if degree == 1 else np.clip(plain, -CLIP, CLIP)
-            other = np.clip(model.columns(right[first : first + step]), -CLIP, CLIP)
-            for _ in range(degree - 1):
-                added *= other
-            size = model.weights @ np.square(added)
-            added = self._beside_model(added)
-            if degree > 1 and left[first] >= model.problem.p:  # which may not be in the model
-                plain = self._beside_model(plain)
-                products = np.einsum("ij,ij->j", plain, added)
-                added -= plain * (products / (np.einsum("ij,ij->j", plain, plain) + 1e-12 * size))
-            is_new = np.einsum("ij,ij->j", added, added) > 1e-3 * size
-            scores = (model.root_weights * model.residual) @ added
-            model.trace_to_noise(added)
-            variance, df = self._noise.variances(added)[0], self._noise.score_df + 0 * scores
-            yield np.where(is_new, two_sided(scores / np.sqrt(variance + 1e-300), df), np.nan)
+    def _added(self, left: Ints, right: Ints, degree: int) -> tuple[Floats, Floats]:
+        """What the model cannot imitate of these products, at length one; and the t statistics of
+        how each fitted linear column follows them.
 
-    def _beside_model(self, columns: Floats) -> Floats:
+        A product that the model holds already, as it does the square of a dummy, is left as zeros.
+        """
+        model, plain = self._model, self._model.columns(left)
+        added = plain.copy() if degree == 1 else np.clip(plain, -CLIP, CLIP)
+        if degree > 1:
+            added *= np.clip(model.columns(right), -CLIP, CLIP) ** (degree - 1)
+        size = model.weights @ np.square(added) + 1e-300
+        added, coordinates = self._beside_model(added)
+        if not model.estimate.active[left].all() and left[0] >= model.problem.p:
+            plain = self._beside_model(plain)[0]
+            products = np.einsum("ij,ij->j", plain, added)
+            added -= plain * (products / (np.einsum("ij,ij->j", plain, plain) + 1e-12 * size))
+        squares, along = np.einsum("ij,ij->j", added, added), self._own @ coordinates
+        scale = (squares > 1e-3 * size) / np.sqrt(squares + 1e-300)
+        return added * scale, along * scale * np.sqrt(model.residual_df)
+
+    def _beside_model(self, columns: Floats) -> tuple[Floats, Floats]:
+        """Their residuals, and their coordinates in the basis of the fitted columns."""
         columns = self._model.residualize(np.ascontiguousarray(columns))
         self._model.absorb(columns, under_link=True)
         columns *= self._model.root_weights[:, None]
-        columns -= self._basis @ (self._basis.T @ columns)
-        return columns
+        columns -= self._basis @ (coordinates := self._basis.T @ columns)
+        return columns, coordinates
+
+    def _p_values(self, added: Floats) -> Floats:
+        """NaN for a column of zeros. The columns are overwritten."""
+        model, noise = self._model, self._noise
+        scores, effects = (
+            (model.root_weights * model.residual) @ added,
+            added / model.root_shares[:, None],
+        )
+        model.trace_to_noise(added)
+        variance, df = noise.variances(added)[0], np.full(len(scores), noise.score_df)
+        if np.isfinite(noise.dependence.max_df):
+            # A column's own effect is in the residuals. Left there, it caps t at sqrt(clusters).
+            share = np.minimum(noise.dependence.variances(added * effects), 1 / (df + 1))
+            variance = np.maximum(variance - share * scores**2, variance / 10)
+        return np.where(variance > 0, two_sided(scores / np.sqrt(variance + 1e-300), df), np.nan)
 
 
 def serial(model: Linearization) -> Finding:

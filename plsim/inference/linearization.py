@@ -166,6 +166,10 @@ class Linearization:
         if not self.problem.family.is_linear:
             vectors *= (self.root_shares / self.root_weights)[:, None]
 
+    @property
+    def events(self) -> Floats | None:
+        return self.weights / self.shares if self.problem.family.counts_events else None
+
     def noise_factors(self, leverage: Floats) -> Floats:
         """From weighted residuals that were inflated for these leverages, to the scale of eps."""
         if (family := self.problem.family).is_linear:
@@ -191,5 +195,11 @@ class Linearization:
         inflated = self.dependence.inflate(roots * self.residual, hat, smoothed)
         inflated *= self.noise_factors(hat.leverage + self.smoother_leverage)
         return Noise(
-            inflated, self.noise_variance, self.residual_df, robust, self.dependence, self.levels
+            inflated,
+            self.noise_variance,
+            self.residual_df,
+            robust,
+            self.dependence,
+            self.levels,
+            self.events,
         )

@@ -21,6 +21,7 @@ class Noise:
     robust: bool
     dependence: Dependence
     levels: Floats | None = None  # each row's variance over `variance`; None if the noise is even
+    events: Floats | None = None  # each row's information, if the response counts events
 
     @property
     def score_df(self) -> float:
@@ -56,8 +57,17 @@ class Noise:
             return modelled, np.full(len(plain), self.df)
         df = np.minimum((plain * plain + 1e-300) / (quartic + 1e-300), self.df)
         # Under skewed noise, few rows give a small sandwich just when the estimate is off.
-        doubt = 1 / (1 + np.square(df * self._precision / constants.RELIABLE_DF))
+        reliable = np.minimum(df * self._precision, self._event_df(rows))
+        doubt = 1 / (1 + np.square(reliable / constants.RELIABLE_DF))
         return robust + doubt * np.maximum(modelled - robust, 0), df
+
+    def _event_df(self, rows: Floats) -> Floats | float:
+        """Twice the events expected in the rows that carry each estimate."""
+        if self.events is None:
+            return np.inf
+        squares = np.square(rows)
+        plain = squares.sum(axis=0)
+        return 2 * plain**2 / ((1 / self.events) @ np.square(squares, out=squares) + 1e-300)
 
     @cached_property
     def _precision(self) -> float:

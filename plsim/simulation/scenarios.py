@@ -168,9 +168,7 @@ class Scenario:
     ) -> tuple[Floats, Floats, Floats, Floats, Ints]:
         """The columns, the noise, the effects and their labels."""
         unit, period = np.divmod(np.arange(self.n), self.periods)
-        effects = (
-            rng.standard_normal(unit[-1] + 1)[unit] + rng.standard_normal(self.periods)[period]
-        )
+        effects = rng.standard_normal(unit[-1] + 1)[unit] + 1.4 * np.cos(2 * period)
         by_period = np.resize(noise, (unit[-1] + 1, self.periods)).T
         noise = _persistent(by_period, self.persistence).T.ravel()[: self.n]
         shared, size = 0.4 * effects[:, None], 1 if self.response is None else 0.4

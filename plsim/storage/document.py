@@ -154,6 +154,7 @@ def _write_mean(mean: MeanModel) -> dict[str, Any]:
     return {
         **_lists(mean.surface, "support", "fitted", "stretch", "knots", "coef"),
         **_lists(mean, "missed_link", "omitted", "noise_at", "noise", "noise_df", "excess"),
+        "events_per_unit": float(mean.events_per_unit),
         "robust": lower_triangle(mean.covariance.robust),
         "modelled": lower_triangle(mean.covariance.modelled),
         "df": mean.covariance.df.tolist(),
@@ -181,4 +182,5 @@ def _read_mean(record: Any, predictor: Predictor) -> MeanModel:
         numbers(record, "noise", len(noise_at), 0),
         number(record, "noise_df", 1),
         number(record, "excess", 0),
+        number(record, "events_per_unit", 1e-300),
     )

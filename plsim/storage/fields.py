@@ -1,6 +1,7 @@
 """Values as JSON holds them, and back. A file may have been edited, so each one is checked."""
 
 import math
+from base64 import b64decode, b64encode
 from typing import Any
 
 import numpy as np
@@ -50,12 +51,16 @@ def texts(record: Any, key: str) -> tuple[str, ...]:
     return values
 
 
-def lower_triangle(matrix: Floats) -> list[float]:
-    return matrix[np.tril_indices(len(matrix))].tolist()
+def lower_triangle(matrix: Floats) -> str:
+    """As base64, since these matrices are most of a wide model's file."""
+    return b64encode(matrix[np.tril_indices(len(matrix))].astype("<f8").tobytes()).decode()
 
 
 def symmetric(record: Any, key: str, size: int) -> Floats:
-    values, matrix = numbers(record, key, size * (size + 1) // 2), np.empty((size, size))
+    values = np.frombuffer(b64decode(typed(record, key, str), validate=True), "<f8")
+    require(len(values) == size * (size + 1) // 2, f"{key!r} has the wrong length")
+    require(np.isfinite(values).all(), f"{key!r} is out of range")
+    matrix = np.empty((size, size))
     rows, columns = np.tril_indices(size)
     matrix[rows, columns] = matrix[columns, rows] = values
     return matrix

@@ -151,7 +151,7 @@ class Delta:
         """The mean at these standardised values of the nodes, and its gradient."""
         Z, X = columns[:, : self.count], columns[:, self.count :]
         rest = X @ self.fitted[self.count :]
-        if self._is_curved and self.model.problem.absorbed is not None:
+        if self.model.problem.absorbed is not None:
             rest += self.model.solution.points.mean_effect
         response = self.respond(Z @ self.fitted[: self.count], rest)
         parts = self.splines.values(response.at), Z * response.slope[:, None], X

@@ -63,6 +63,7 @@ class MeanModel:
     noise: Floats  # the dispersion there
     noise_df: float
     excess: float  # the negative binomial's k
+    events_per_unit: float
 
     @classmethod
     def of(cls, working: WorkingModel) -> "MeanModel":
@@ -91,6 +92,7 @@ class MeanModel:
             noise.variance * levels,
             noise.score_df,
             model.estimate.excess,
+            problem.outcome.events_per_unit,
         )
 
     def dispersion(self, columns: Floats) -> Floats:

@@ -46,6 +46,7 @@ def intervals(
     estimate, error = family.mean(mean), family.mean_derivatives(mean)[0] * error
     if trials is None:
         return Band(index, estimate, error, family.mean(mean - margin), family.mean(mean + margin))
+    trials = trials * model.events_per_unit
     law = _law(family, estimate, error**2, dispersion, model.excess, trials)
     low, high = law.ppf(tail / 2), law.isf(tail / 2)
     return Band(index, estimate, law.std() / trials, low / trials, high / trials)
@@ -70,5 +71,6 @@ def _law(
     if not family.counts_events:
         relative = dispersion + (1 + dispersion) * doubt / mean**2
         return stats.gamma(1 / relative, scale=mean * relative)
+    mean, doubt = mean * trials, doubt * trials**2
     surplus = np.maximum(dispersion * (1 + excess * mean) + doubt / mean - 1, 1e-9)
     return stats.nbinom(mean / surplus, 1 / (1 + surplus))

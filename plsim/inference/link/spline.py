@@ -55,7 +55,7 @@ def regress(design: Floats, model: Linearization) -> Regression:
     inflated = model.dependence.inflate(residual, hat) * model.noise_factors(hat.leverage)
     df = max(model.problem.free_rows - basis.shape[1], 1)
     variance = model.dispersion(float(residual @ residual), df)
-    noise = Noise(inflated, variance, df, True, model.dependence, model.levels)
+    noise = Noise(inflated, variance, df, True, model.dependence, model.levels, model.events)
     rows = np.matmul(basis, whitener.T, out=design)
     rows *= model.root_shares[:, None]
     return Regression(whitener @ coordinates, rows, noise)

@@ -7,7 +7,8 @@ cimport plsim._core.model.units as units
 from plsim._core.base.runtime cimport Arena, Flag, Index, Runner, doubles, serial, take
 from plsim._core.base.simd cimport scale as multiply
 from plsim._core.columns.standardize cimport normalize_weights, standardize
-from plsim._core.family.family cimport Outcome, family_of, first_outside, stand_in, trials_at
+from plsim._core.family.family cimport (
+    Outcome, events_per_unit, family_of, first_outside, stand_in, trials_at)
 from plsim._core.model.admissible cimport (
     MIN_EFFECTIVE_ROWS, MIN_INDEX_VALUES, MIN_ROWS, count_index_values, count_unpenalized,
     has_room_for, start_is_usable)
@@ -27,10 +28,25 @@ cdef struct Job:
     Arena arena
     Problem problem     # the caller sets n, p and d
     double y_scale
+    double events       # in one unit of the response
     Estimate fit
 
 
-cdef inline int read_response(Job* job, const Outcome* outcome, const double* shares,
+cdef inline int count_amounts(Job* job, Outcome* outcome) noexcept nogil:
+    cdef Index n = job.problem.n, i
+    job.events = events_per_unit(outcome, n)
+    if job.events == 1:
+        return PLSIM_OK
+    cdef double* counts = doubles(&job.arena, 2 * n)
+    if job.arena.failed:
+        return PLSIM_NO_MEMORY
+    for i in range(n):
+        counts[i], counts[n + i] = outcome.response[i] * job.events, job.events
+    outcome.response, outcome.trials = counts, counts + n
+    return PLSIM_OK
+
+
+cdef inline int read_response(Job* job, Outcome* outcome, const double* shares,
                               double* response, double* level) noexcept nogil:
     """Standardise y; or, since a family's predictor has units of its own, centre its stand-in."""
     cdef Index n = job.problem.n
@@ -38,7 +54,8 @@ cdef inline int read_response(Job* job, const Outcome* outcome, const double* sh
         check_values(outcome.offset, n if outcome.offset else 0)
         or check_values(outcome.response, 0 if outcome.family.is_linear else n)
         or check_values(outcome.trials, n if outcome.trials else 0)
-        or require(first_outside(outcome, n) < 0, PLSIM_BAD_RESPONSE))
+        or require(first_outside(outcome, n) < 0, PLSIM_BAD_RESPONSE)
+        or count_amounts(job, outcome))
     if status != PLSIM_OK:
         return status
     stand_in(outcome, shares, n, response)
@@ -143,7 +160,8 @@ cdef inline int report(Job* job, const plsim_options* options, double* alpha, do
     cdef int status = write_residuals(job, residuals) if residuals or info else PLSIM_OK
     if info:
         whole = plsim_fit_info(sizeof(plsim_fit_info), fit.lam, INFINITY, fit.link_df,
-                               fit.mean_square * job.y_scale ** 2, fit.saturated, fit.excess)
+                               fit.mean_square * job.y_scale ** 2 / job.events, fit.saturated,
+                               fit.excess)
         if job.problem.p > 0:
             whole.bandwidth = (options.bandwidth
                                or fit.bandwidth / units.index_length(&job.problem, fit.coef))

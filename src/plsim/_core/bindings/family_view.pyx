@@ -39,6 +39,10 @@ cdef class FamilyView:
         cdef Outcome read = read_outcome(outcome, len(outcome.response))
         return families.first_outside(&read, len(outcome.response))
 
+    def events_per_unit(self, outcome):
+        cdef Outcome read = read_outcome(outcome, len(outcome.response))
+        return families.events_per_unit(&read, len(outcome.response))
+
     def stand_in(self, outcome, const double[::1] weights):
         out = np.empty(len(outcome.response))
         insist(weights is None or weights.shape[0] == len(out))

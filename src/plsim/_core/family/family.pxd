@@ -36,6 +36,7 @@ cdef struct Outcome:
 
 cdef Family family_of(int kind) noexcept nogil
 cdef Index first_outside(const Outcome* outcome, Index n) noexcept nogil
+cdef double events_per_unit(const Outcome* outcome, Index n) noexcept nogil
 cdef void stand_in(const Outcome* outcome, const double* weights, Index n,
                    double* out) noexcept nogil
 

@@ -12,6 +12,7 @@ from libc.math cimport exp, fabs, floor, log, log1p
 
 # A count's weight is a number of expected events, so this floor is harmless in any units.
 cdef double LEAST_WEIGHT = 1e-9
+cdef double EVENTS_IN_AN_AMOUNT = 1e4   # on average
 cdef double LARGEST_PREDICTOR = 250
 
 
@@ -87,7 +88,7 @@ cdef double count_deviance(double y, double predictor, double excess) noexcept n
 
 
 cdef double soften_count(double y, double trials, double mean) noexcept nogil:
-    cdef double prior = min(mean, 1)
+    cdef double prior = min(mean, 1 if trials == 1 else mean / 10)
     return (y + prior) / (1 + prior / mean)
 
 
@@ -139,6 +140,22 @@ cdef Index first_outside(const Outcome* outcome, Index n) noexcept nogil:
         if not outcome.family.allows(outcome.response[i], trials_at(outcome, i)):
             return i
     return -1
+
+
+cdef double events_per_unit(const Outcome* outcome, Index n) noexcept nogil:
+    """One, unless a Poisson response is not whole. Such amounts have no unit event, and their own
+    units must not set a least variance. They are counted in very small events, as `trials`.
+    """
+    cdef Index i
+    cdef double total = 0
+    cdef bint is_whole = True
+    if (outcome.trials or outcome.family.has_trials or outcome.family.has_excess
+            or not outcome.family.counts_events):
+        return 1
+    for i in range(n):
+        total += outcome.response[i]
+        is_whole &= outcome.response[i] == floor(outcome.response[i])
+    return 1 if is_whole else EVENTS_IN_AN_AMOUNT * n / total
 
 
 cdef void stand_in(const Outcome* outcome, const double* weights, Index n,
