@@ -55,7 +55,7 @@ core = {
   'select': ['subset', 'selector'],
   'model': ['units', 'scoring', 'profile', 'bandwidth', 'step', 'gauss_newton', 'rounds'],
   'search': ['directions', 'pilot', 'multistart', 'fit'],
-  'nodewise': ['projection', 'node', 'schedule'],
+  'nodewise': ['projection', 'screen', 'node', 'schedule'],
   'bindings': ['control', 'columns', 'family_view', 'problem_view', 'profile_view', 'kernels'],
 }
 modules = [['plsim', 'cython_api']]

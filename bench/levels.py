@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 import plsim
-from plsim.simulation import SCENARIOS, Method, Sample, draw
+from plsim.simulation import Method, Sample, draw
+from plsim.simulation.field import GAUSSIAN
 from plsim.support.parallel import map_batches
 
 DEFAULT = ["low", "sine", "linear", "square", "toeplitz9", "hetero", "skewed_noise", "clustered"]
@@ -100,7 +101,7 @@ def judge(job: tuple[str, np.ndarray], seed: int) -> dict[str, float]:
     truth = np.concatenate([sign * sample.alpha, sample.beta])
     with warnings.catch_warnings(action="ignore", category=plsim.ExtrapolationWarning):
         record = judge_link(sample, fresh, population, result, sign)
-    return record if name in SCENARIOS else judge_tests(sample, result, truth) | record
+    return record if name in GAUSSIAN else judge_tests(sample, result, truth) | record
 
 
 def population_index(name: str) -> np.ndarray:
@@ -118,8 +119,8 @@ def main() -> None:
     parser.add_argument("--scenarios", action="store_true", help="the link's intervals on each")
     arguments = parser.parse_args()
     if arguments.scenarios:
-        arguments.designs = [name for name in arguments.designs if name in SCENARIOS] or list(
-            SCENARIOS
+        arguments.designs = [name for name in arguments.designs if name in GAUSSIAN] or list(
+            GAUSSIAN
         )
     seeds = range(arguments.seed, arguments.seed + arguments.samples)
     rows: dict[str, list[str]] = {}

@@ -20,7 +20,7 @@ MODELS = {
     "air.csv": ("ozone ~ 1 | radiation + temperature + wind_speed", {}),
     "pension.csv.gz": ("net_tfa ~ e401+db+marr+twoearn+pira+hown | inc+age+educ+fsize", {}),
     "nhanes.csv": ("log(triglyceride) ~ age + C(sex) + C(race) | EXPOSURES", {}),
-    "dust.csv": ("bronch ~ smoke | log(1 + dust) + years", {}),
+    "dust.csv": ("bronch ~ smoke | log(1 + dust) + years", {"family": "binomial"}),
     "wagepan.csv": ("lwage ~ union + married + C(year) | expersq + hours", {"cluster": "nr"}),
     "chicago.csv.gz": ("log(death) ~ bs(time, df=98) + pm10median | tmpd+o3median+so2median", {}),
     "schools.csv": ("api00 ~ mobility | ell + meals", {"weights": "pw"}),

@@ -12,7 +12,7 @@ from pathlib import Path
 
 # Before any library starts its threads; subprocesses inherit it.
 os.environ.update(
-    {f"{pool}_NUM_THREADS": "1" for pool in ("OPENBLAS", "MKL", "OMP", "NUMBA")},
+    {f"{pool}_NUM_THREADS": "1" for pool in ("OPENBLAS", "MKL", "OMP", "NUMBA", "RAYON")},
     VECLIB_MAXIMUM_THREADS="1",
 )
 

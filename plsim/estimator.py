@@ -300,8 +300,9 @@ class PLSIMClassifier(ClassifierMixin, _Estimator):
         if (kind := type_of_target(labels, input_name="y")) != "binary":
             raise ValueError(f"Only binary classification is supported; y is {kind}")
         self.classes_, codes = np.unique(labels, return_inverse=True)
-        is_weighted = np.shape(weights) == codes.shape and np.any(weights)
-        if len(found := np.unique(labels[np.asarray(weights) != 0] if is_weighted else labels)) < 2:
+        weights = np.asarray(weights)
+        is_weighted = weights.shape == codes.shape and weights.any()
+        if len(found := np.unique(labels[weights != 0] if is_weighted else labels)) < 2:
             raise ValueError(f"y has only one class, {found.tolist()[0]!r}; two are needed")
         row_labels = getattr(as_frame(y), "row_labels", None)
         return Block("y", codes[:, None].astype(float), row_labels), "binomial"

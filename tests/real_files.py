@@ -7,8 +7,12 @@ import pandas as pd
 import pytest
 
 
-def real(name):
+def data_file(name):
     path = Path(os.environ.get("PLSIM_DATA", ""), name)
     if not path.is_file():
         pytest.skip(f"PLSIM_DATA does not hold {name}")
-    return pd.read_csv(path)
+    return path
+
+
+def real(name):
+    return pd.read_csv(data_file(name))

@@ -1,12 +1,12 @@
 """The manual's code and the worked examples run."""
 
-import os
 import re
 import runpy
 import sys
 from pathlib import Path
 
 import pytest
+from real_files import data_file
 
 import plsim
 
@@ -62,9 +62,19 @@ def test_diabetes_example(monkeypatch, capsys):
 
 
 def test_bardet_biedl_example(monkeypatch, capsys):
-    path = Path(os.environ.get("PLSIM_DATA", "absent"), "bardet_biedl.csv")
-    if not path.exists():
-        pytest.skip("PLSIM_DATA does not hold bardet_biedl.csv")
+    path = data_file("bardet_biedl.csv")
     printed = run_example("bardet_biedl.py", [str(path)], monkeypatch, capsys)
     assert "p = 200 (index)" in printed
     assert "p = 3 (index), q = 197" in printed
+
+
+def test_nhanes_example(monkeypatch, capsys):
+    printed = run_example("nhanes.py", [str(data_file("nhanes.csv"))], monkeypatch, capsys)
+    assert float(re.findall(r"^alpha_tocopherol +\S+ +\S+ +(\S+)", printed, re.MULTILINE)[0]) > 0
+
+
+def test_chicago_example(monkeypatch, capsys):
+    printed = run_example("chicago.py", [str(data_file("chicago.csv.gz"))], monkeypatch, capsys)
+    naive, _, adjusted = map(float, re.findall(r"^tmpd +(\S+)", printed, re.MULTILINE))
+    assert naive < 0 < adjusted
+    assert "correlated residuals" in printed.partition("With a curve")[0]

@@ -65,10 +65,20 @@ def test_a_few_nodes_without_the_gram_matrix(shape, support, refit):
 
 
 @pytest.mark.parametrize("refit", [True, False])
-def test_all_nodes_of_a_design_too_wide_for_its_gram_matrix(refit):
-    W = design(40, 2600)
+@pytest.mark.parametrize("n", [40, 170], ids=["products", "cosines"])
+def test_all_nodes_of_a_design_too_wide_for_its_gram_matrix(n, refit):
+    W = design(n, 2600)
     checked = [0, 7, 8, 191, 192, 1500, 2599]
     assert_dense(W, [7, 1500], range(2600), universal(W), refit, checked)
+
+
+@pytest.mark.parametrize("n", [60, 170], ids=["products", "cosines"])
+def test_single_precision_changes_no_node(n):
+    W = design(n, 2600, rho=0.9)
+    W[:, 30] = W[:, 31] + 1e-4 * W[:, 900]  # closer than single precision can tell
+    screened = regress(W, [5, 6, 100], range(2600), universal(W), workers=2)[0][:, :200]
+    exact = [regress(W, [5, 6, 100], range(k, k + 50), universal(W))[0] for k in range(0, 200, 50)]
+    assert_allclose(screened, np.hstack(exact), atol=1e-6)
 
 
 @pytest.mark.parametrize("nodes", [range(200), [0, 1, 5, 9, 60]], ids=["gram", "blocked"])

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +20,10 @@ class Unavailable(Exception):
     """A row cannot run on this machine."""
 
 
-def whole_job(y: Floats, Z: Floats, X: Floats, terms: Terms | None = None) -> Floats:
-    return plsim.fit(y, Z, X).infer(terms).conf_int()
+def whole_job(
+    y: Floats, Z: Floats, X: Floats, terms: Terms | None = None, **options: Any
+) -> Floats:
+    return plsim.fit(y, Z, X, **options).infer(terms).conf_int()
 
 
 def simulated(n: int, d: int) -> Sample:

@@ -3,7 +3,18 @@
 Rivals are imported where they are used, so that they weigh on no memory figure of ours.
 """
 
-from rows import features, growth, large, overheads, paths, small, smoother, stages
+from rows import (
+    families,
+    features,
+    growth,
+    large,
+    overheads,
+    paths,
+    release,
+    small,
+    smoother,
+    stages,
+)
 
 ROWS = {
     "sine": small.sine,
@@ -12,6 +23,9 @@ ROWS = {
     "wide": large.wide,
     "terms": large.terms,
     "tall": large.tall,
+    "families": families.families,
+    "absorbed": families.absorbed,
+    "release": release.against_the_release,
     "growth-n": growth.in_rows,
     "growth-d": growth.in_columns,
     "smoother": smoother.smoother,

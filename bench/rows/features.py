@@ -1,5 +1,6 @@
 """Every public feature on several kinds of input, to show which is out of line."""
 
+import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -82,6 +83,10 @@ def _ways_to_fit(y: np.ndarray, Z: np.ndarray, X: np.ndarray) -> dict[str, Featu
         "fit": fit,
         **{f"fit({_spelled(options)})": partial(fit, **options) for options in FIT_OPTIONS},
         "fit(weights=)": partial(fit, weights=1.0 + np.arange(n) % 3),
+        "fit(family='binomial')": partial(plsim.fit, y > np.median(y), Z, X, family="binomial"),
+        "fit(family='gamma')": partial(plsim.fit, np.exp(y / y.std()), Z, X, family="gamma"),
+        "fit(absorb=)": partial(fit, absorb=np.arange(n) // 10),
+        "fit(smooth='x0')": partial(fit, smooth="x0"),
         "fit(y, X=[Z, X])": partial(plsim.fit, y, X=columns),
         "fit(y, [Z, X])": partial(plsim.fit, y, columns),
         **{f"fit({name} frames)": partial(plsim.fit, *parts) for name, parts in frames.items()},
@@ -102,6 +107,12 @@ def _uses_of_a_fit(y: np.ndarray, Z: np.ndarray, X: np.ndarray) -> dict[str, Fea
         "fit.link_band(simultaneous=True)": lambda fit: fit.link_band(simultaneous=True),
         "fit.linearity_test": lambda fit: fit.linearity_test(),
         "fit.marginal_effects": lambda fit: fit.marginal_effects(),
+        "fit.marginal_effects(['z0', 'x0'])": lambda fit: fit.marginal_effects(["z0", "x0"]),
+        "fit.overall_effect": lambda fit: fit.overall_effect(),
+        "fit.response_curve": lambda fit: fit.response_curve("z0"),
+        "fit.contrast, of every row": lambda fit: fit.contrast((Z, X), (Z[::-1], X)),
+        "fit.check": lambda fit: fit.check(),
+        "fit.save, then plsim.load": _save_and_load,
         "fit.path": lambda fit: fit.path,
         "fit.summary": lambda fit: str(fit.summary()),
         "fit.infer": plsim.Fit.infer,
@@ -109,7 +120,14 @@ def _uses_of_a_fit(y: np.ndarray, Z: np.ndarray, X: np.ndarray) -> dict[str, Fea
     }
     clustered = Feature(plsim.Fit.infer, partial(fresh, cluster=np.arange(len(y)) // 3))
     features = {name: Feature(call, fresh) for name, call in calls.items()}
-    return features | {"fit.infer, with clusters": clustered}
+    serial = Feature(plsim.Fit.infer, partial(fresh, time=np.arange(len(y))))
+    return features | {"fit.infer, with clusters": clustered, "fit.infer, with time": serial}
+
+
+def _save_and_load(fit: plsim.Fit) -> plsim.Model:
+    with tempfile.TemporaryDirectory() as folder:
+        fit.save(f"{folder}/model.json")
+        return plsim.load(f"{folder}/model.json")
 
 
 def _uses_of_a_result(y: np.ndarray, Z: np.ndarray, X: np.ndarray) -> dict[str, Feature]:

@@ -129,7 +129,7 @@ class Effects(Model, ABC):
         ----------
         variable : name
         values : array, optional
-            By default 25, from its 1% to its 99% quantile.
+            By default 25, or three for each knot of a smooth term, over its middle 98%.
         reference : float, optional
             By default its median.
         others : float or None
@@ -138,11 +138,10 @@ class Effects(Model, ABC):
         """
         name = self._numeric([variable])[0]
         low, median, high = self._variables.quantiles(name, np.array([0.01, 0.5, 0.99]))
-        at = (
-            np.linspace(low, high, CURVE_POINTS)
-            if values is None
-            else np.ravel(values).astype(float)
-        )
+        knots = [len(curve.knots) for curve in self._solution.problem.curves]
+        is_smooth = len(self._variables.columns_of([name])) > 2
+        count = max(CURVE_POINTS, 3 * is_smooth * max(knots, default=0))
+        at = np.linspace(low, high, count) if values is None else np.ravel(values).astype(float)
         start = median if reference is None else reference
         if not (len(at) and np.isfinite([*at, start]).all()):
             raise ValueError("values and reference must be finite numbers")
@@ -287,8 +286,10 @@ class Effects(Model, ABC):
 
 
 def _differing(first: Change, second: Change, shares: Floats | None = None) -> Ints:
-    rows = slice(None) if shares is None else shares > 0
-    return first.columns[(first.moves != second.moves)[rows].any(axis=0)]
+    differs = first.values != second.values
+    return first.columns[
+        (differs if shares is None or len(differs) == 1 else differs[shares > 0]).any(axis=0)
+    ]
 
 
 def _shares(given: Table, title: str, count: int | None = None) -> Floats:

@@ -55,7 +55,7 @@ class Absorbed:
         the aliased linear ones that the rest are independent.
         """
         within = data.copy()
-        bindings.absorb(within, self, None, 1e-20)
+        bindings.absorb(within, self, None, 1e-16)
         left = bindings.standardize(within, None)[1]
         is_explained = left**2 < EXPLAINED
         within[:, is_explained], left[is_explained] = 0, 0

@@ -13,7 +13,7 @@ from plsim.support.types import Floats, Ints, Table, Term, Terms
 
 class Change(NamedTuple):
     columns: Ints
-    moves: Floats  # of those columns, standardised, in the data's order
+    values: Floats  # standardised: one row for all, or one for each in the data's order
 
 
 class Variables:
@@ -118,10 +118,10 @@ class Variables:
                 for j, values in zip(problem.bends_of(curve.column).tolist(), bends, strict=True):
                     moved[j] = self._standardize(j, values)
         columns = np.array(sorted(moved), np.intc)
-        moves = -problem.data[:, columns]
+        values = np.empty((max(map(np.size, moved.values()), default=1), len(columns)))
         for k, j in enumerate(columns.tolist()):
-            moves[:, k] += moved[j]
-        return Change(columns, moves)
+            values[:, k] = moved[j]
+        return Change(columns, values)
 
     def _standardize(self, j: int, values: Any) -> Any:
         return (values - self._problem.mean[j]) / (self._problem.scale[j] or 1)

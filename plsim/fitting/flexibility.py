@@ -43,24 +43,32 @@ def _wanted_knots(solution: Solution, counts: tuple[int, ...], most: int) -> tup
     for j, count in zip(problem.smooth, counts, strict=True):
         bends = problem.bends_of(j)
         partial = residual + (problem.data[:, bends] @ coef[bends])[order]
-        wanted.append(_best_count(problem.data[order, j], partial, weights / noise, count, most))
+        wanted.append(
+            _best_count(problem.data[order, j], partial, residual, weights / noise, count, most)
+        )
     return tuple(wanted)
 
 
-def _best_count(x: Floats, partial: Floats, precision: Floats, present: int, most: int) -> int:
-    """If more knots pay, one step beyond the best number, so that little bias is left."""
+def _best_count(
+    x: Floats, partial: Floats, residual: Floats, precision: Floats, present: int, most: int
+) -> int:
+    """If more knots pay, one step beyond the best number, so that little bias is left.
+
+    A knot among noisy rows gains more by chance, so the sandwich sets its price.
+    """
     ascending = np.sort(x)
     bins = np.unique(ascending[:: max(len(x) // BINS, 1)]).searchsorted(x, "right") - 1
-    mass = np.bincount(bins, precision)
+    mass, scatter = np.bincount(bins, precision), np.bincount(bins, (precision * residual) ** 2)
     at, target = (np.bincount(bins, precision * v) / mass for v in (x, partial))
     ladder, scores = [present], []
     while ladder[-1] < min(most, len(mass)):
         ladder.append(min(round(GROWTH * ladder[-1]), most))
     for count in ladder:
-        basis = NaturalSplines.over(ascending, count).values(at)
+        basis = NaturalSplines.over(ascending, count, by_tails=True).values(at)
         weighted = basis.T * mass
         gram = weighted @ basis + 1e-10 * mass.mean() * np.eye(len(weighted))
         error = target - basis @ np.linalg.solve(gram, weighted @ target)
-        scores.append(mass @ error**2 + PRICE * len(weighted))
+        chance = np.linalg.solve(gram, (basis.T * scatter) @ basis).trace()
+        scores.append(mass @ error**2 + PRICE * max(len(weighted), chance))
     best = int(np.argmin(scores))
     return ladder[min(best + 1, len(ladder) - 1)] if best else present

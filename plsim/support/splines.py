@@ -17,10 +17,18 @@ class NaturalSplines:
         self._pieces = self._polynomials()
 
     @classmethod
-    def over(cls, ascending: Floats, count: int) -> "NaturalSplines":
-        """With at most `count` knots. They are rounded, so that none gives a row's value away."""
+    def over(cls, ascending: Floats, count: int, by_tails: bool = False) -> "NaturalSplines":
+        """With at most `count` knots. They are rounded, so that none gives a row's value away.
+
+        With `by_tails` they crowd only as far as the tails are long, so even values get even knots.
+        """
         # Quantiles that crowd towards the ends, where the rows are sparse but the link still bends.
         shares = (1 - np.cos(np.linspace(0, np.pi, count))) / 2
+        if by_tails:
+            even, ranks = np.linspace(0, 1, count), np.linspace(0, 1, len(ascending))
+            spread = (ascending - ascending[0]) / (ascending[-1] - ascending[0])
+            halfway = np.interp(even, (ranks + spread) / 2, ranks)
+            shares = np.sort(np.clip(halfway, np.minimum(even, shares), np.maximum(even, shares)))
         knots = ascending[np.rint(shares * (len(ascending) - 1)).astype(int)]
         bulk = knots[-2] - knots[1] if count > 3 else 0
         unit = 2.0 ** (np.frexp((bulk or knots[-1] - knots[0]) / count)[1] - 7)

@@ -46,6 +46,8 @@ class Clustered(Dependence):
             along = self.unit_sums(hat.basis * term[:, None])
             term = np.einsum("ij,ij->i", hat.basis, along[self.labels])
             total += share * term
+            if term @ term < 1e-6 * (residual @ residual):
+                break
         return total / np.sqrt(1 - np.minimum(hat.absorbed, MAX_LEVERAGE))
 
     def variance_sums(self, rows: Floats, residual: Floats, levels: Floats | None = None) -> Floats:

@@ -120,12 +120,15 @@ class Delta:
     def _changed(self, change: Change, weights: Floats) -> tuple[Floats, Floats, Floats]:
         """The rows' means; the gradient of weights @ those; and its pull on each row."""
         places = self.debiased.nodes.searchsorted(change.columns)
-        moves, in_index = change.moves[self.model.order], places < self.count
-        index = self.model.index + moves @ (self.fitted[places] * in_index)
-        response = self.respond(index, self._rest + moves @ (self.fitted[places] * ~in_index))
+        values = change.values if len(change.values) == 1 else change.values[self.model.order]
+        coef, in_index = np.zeros((len(self.fitted), 2)), places < self.count
+        coef[places, 1 - in_index] = self.fitted[places]
+        along_index, along_rest = (values @ coef[places] - self.columns @ coef).T
+        response = self.respond(self.model.index + along_index, self._rest + along_rest)
         gradient, pull = self._summed(response, weights)
-        direct = np.where(in_index, (pull * response.slope) @ moves, pull @ moves)
-        gradient[self.splines.size + places] += direct
+        pulls = np.array([pull * response.slope, pull])
+        totals = (pulls.sum(axis=1)[:, None] if len(values) == 1 else pulls) @ values
+        gradient[self.splines.size + places] = np.where(in_index, *totals)
         return response.mean, gradient, pull
 
     def _summed(self, response: Response, weights: Floats) -> tuple[Floats, Floats]:

@@ -39,6 +39,8 @@ class Omitted:
         self._count = max(int(np.count_nonzero(is_outside)), 1)
         self._largest_t = math.sqrt(2 * math.log(self._count + 1))  # that chance would give
 
+        self._row_sizes = model.weights / model.weights.sum() if model.is_weighted else None
+
         # t_k^2 is what column k explains, over what the sandwich says that noise would.
         products = residual @ scores
         explained = products * products * self._precisions
@@ -83,20 +85,29 @@ class Omitted:
         or look significant are the ones that get reported, so for them less evidence is enough.
         """
         norms = np.sqrt(np.einsum("ij,ij->j", residuals, residuals)) + 1e-150
-        bias, own_t = np.abs(self._unit_vectors @ residuals) * (math.sqrt(self._df) / norms)
+        # A cosine's variance is 1 / df, or more where weights make all columns large in some rows.
+        variances = np.full(len(nodes), 1 / self._df)
+        if self._row_sizes is not None:
+            shared = np.einsum("i,ij,ij->j", self._row_sizes, residuals, residuals) / norms**2
+            np.maximum(variances, shared, out=variances)
+        bias, own_t = np.abs(self._unit_vectors @ residuals) / norms
+        bias, own_t = bias / np.sqrt(variances), own_t * math.sqrt(self._df)
         is_notable = self._is_fitted[nodes] | (own_t > Z_975)
         limit = math.sqrt(2) * np.where(is_notable, Z_90, self._largest_t)
         # By chance t^4 has mean 3 and variance 96.
         chance = math.sqrt(96 * (self.importance @ self.importance) * self._overlap) + 1e-150
-        total = bias + faint * self._largest_t**4 / chance
+        total = bias + faint * (self._largest_t**2 / (variances * self._df)) ** 2 / chance
         # The rest of the second sum takes a matrix product, so it is left out where it is hopeless.
         suspects = np.flatnonzero(is_notable | (total > limit / 2))
         directions = (residuals[:, suspects] / norms[suspects]).astype(np.float32).T
-        excess = self._fourth_powers(nodes[suspects], directions) - 3 * self.importance.sum()
+        excess = (
+            self._fourth_powers(nodes[suspects], directions, variances[suspects])
+            - 3 * self.importance.sum()
+        )
         total[suspects] += excess / chance
         return total > limit
 
-    def _fourth_powers(self, nodes: Ints, directions: Singles) -> Floats:
+    def _fourth_powers(self, nodes: Ints, directions: Singles, variances: Floats) -> Floats:
         """A t takes its robust variance where that is far larger, as rare values make it."""
         total, squared = np.zeros(len(nodes)), np.square(directions)
         step = max(64, BLOCK // max(*directions.shape, 1))
@@ -106,6 +117,8 @@ class Omitted:
             squares = np.square(directions @ columns)
             own = np.flatnonzero((first <= nodes) & (nodes < first + step))
             squares[own, nodes[own] - first] = 0
-            squares /= np.maximum(squared @ np.square(columns) / 1.5, np.float32(1 / self._df))
+            squares /= np.maximum(
+                squared @ np.square(columns) / 1.5, variances[:, None].astype(np.float32)
+            )
             total += np.square(squares) @ self.importance[first : first + step].astype(np.float32)
         return total

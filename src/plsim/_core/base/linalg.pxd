@@ -5,6 +5,8 @@ cdef void matmul(bint flip_a, bint flip_b, Index rows, Index columns, Index inne
                  double* out, Index ldo) noexcept nogil
 cdef void cross_products(const double* matrix, Index n, Index d, double* out,
                          const Runner* runner) noexcept nogil
+cdef void single_products(Index rows, Index columns, Index inner, const float* a, const float* b,
+                          float* out, Index ldo) noexcept nogil
 cdef bint eigenvectors(Index size, double* matrix, double* metric, double* values) noexcept nogil
 cdef bint extend_cholesky(double* factor, Index ld, Index size) noexcept nogil
 cdef Index factorize(double* matrix, Index ld, Index size, int* kept) noexcept nogil

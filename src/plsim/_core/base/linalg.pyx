@@ -2,7 +2,7 @@
 
 from blas_types cimport blas_int  # written by meson.build
 from libc.math cimport sqrt
-from scipy.linalg.cython_blas cimport dgemm, dgemv, dsyrk, dtrsm
+from scipy.linalg.cython_blas cimport dgemm, dgemv, dsyrk, dtrsm, sgemm
 from scipy.linalg.cython_lapack cimport dsygv
 
 from plsim._core.base.runtime cimport run, serial, stopped
@@ -78,6 +78,15 @@ cdef void cross_products(const double* matrix, Index n, Index d, double* out,
     cdef CrossJob job = CrossJob(
         matrix, n, d, out, runner, <int> max(1, min(runner.workers, d // TILE)))
     run(runner, cross_tiles, &job, job.workers)
+
+
+cdef void single_products(Index rows, Index columns, Index inner, const float* a, const float* b,
+                          float* out, Index ldo) noexcept nogil:
+    """out = A B', in single precision."""
+    cdef blas_int m = <blas_int> columns, n = <blas_int> rows, k = <blas_int> inner
+    cdef blas_int io = <blas_int> ldo
+    cdef float one = 1, zero = 0
+    sgemm(b"T", b"N", &m, &n, &k, &one, <float*> b, &k, <float*> a, &k, &zero, out, &io)
 
 
 cdef bint eigenvectors(Index size, double* matrix, double* metric, double* values) noexcept nogil:

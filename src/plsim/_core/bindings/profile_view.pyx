@@ -22,7 +22,7 @@ from plsim._core.smooth.table cimport TABLE_SIZE, Table, tabulate
 WIDEST_STEP = HIGHEST_STEP
 
 # For absorbing scores. A standard error is then right to about this.
-cdef double TOLERANCE = 1e-6
+cdef double TOLERANCE = 1e-4
 
 
 cdef class ProfileView:

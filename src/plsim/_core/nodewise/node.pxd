@@ -1,10 +1,12 @@
 from plsim._core.base.runtime cimport Arena, Buffer, Index
 from plsim._core.nodewise.projection cimport Combination, Projection
+from plsim._core.nodewise.screen cimport Screen
 
 # One worker's view of the node in hand. For a node in the support, `restored` is the part of
 # every column along the direction that only the node spans.
 cdef struct Node:
     const Projection* design
+    const Screen* screen        # may be NULL
     bint refit
     const double* importance    # of each column; may be NULL
     Index column
@@ -28,8 +30,9 @@ cdef struct Progress:
     bint converged          # and that tolerance was reached
     bint finished
 
-cdef Node new_node(Arena* arena, const Projection* design, bint refit,
+cdef Node new_node(Arena* arena, const Projection* design, const Screen* screen, bint refit,
                    const double* importance) noexcept nogil
 cdef int begin(Node* node, Index column, double lam, Combination* term,
                Progress* progress) noexcept nogil
-cdef int advance(Node* node, Combination* term, Progress* progress, double* gradient) noexcept nogil
+cdef int advance(Node* node, Combination* term, Progress* progress, double* gradient,
+                 float* products) noexcept nogil

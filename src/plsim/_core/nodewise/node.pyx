@@ -8,11 +8,13 @@ from plsim._core.base.linalg cimport factorize, matmul, solve_lower, solve_upper
 from plsim._core.base.ordering cimport keep_largest
 from plsim._core.base.runtime cimport NO_MEMORY, OK, doubles, ints, reserve
 from plsim._core.base.simd cimport any_square_above, axpy, cloned, dot, scale
+from plsim._core.nodewise.screen cimport screen_error, screen_gradient
 from plsim._core.solve.descent cimport LASSO, SCRATCH_VECTORS, Penalty, Quadratic, descend
 
 cdef enum:
     SCAN = 32
     LARGE_BATCH = 24
+    FEW_ROWS = 128
     PANEL_ROWS = 1024
     SECANTS = 20
     MAX_UPDATES = 500
@@ -26,12 +28,13 @@ cdef inline double limit(const Projection* design, Index j, double square) noexc
     return square if square > EXPLAINED * design.squares[j] else 1e300
 
 
-cdef Node new_node(Arena* arena, const Projection* design, bint refit,
+cdef Node new_node(Arena* arena, const Projection* design, const Screen* screen, bint refit,
                    const double* importance) noexcept nogil:
     cdef Index d = design.d, j
     cdef Node node = Node(
-        design, refit, importance, 0, False, doubles(arena, design.rank), doubles(arena, d),
-        doubles(arena, d), doubles(arena, d), 0, doubles(arena, d), ints(arena, d), Buffer(NULL, 0))
+        design, screen, refit, importance, 0, False, doubles(arena, design.rank),
+        doubles(arena, d), doubles(arena, d), doubles(arena, d), 0, doubles(arena, d),
+        ints(arena, d), Buffer(NULL, 0))
     for j in range(0 if arena.failed else d):
         node.shared_limits[j] = limit(design, j, design.remainders[j])
     return node
@@ -68,14 +71,27 @@ cdef inline void adjust(const Node* node, Combination* term) noexcept nogil:
              term.adjustment)
 
 
-cdef inline void gram_gradient(const Projection* design, const Node* node, const Combination* term,
-                               double* out) noexcept nogil:
+cdef inline bint checks_are_cheap(const Node* node) noexcept nogil:
+    if node.screen:
+        return node.screen.cosines != NULL or node.design.n <= FEW_ROWS
+    return node.design.gram != NULL
+
+
+cdef inline bint needs_residuals(const Node* node) noexcept nogil:
+    return node.design.gram == NULL and node.screen == NULL
+
+
+cdef inline void find_gradient(const Projection* design, const Node* node, const Combination* term,
+                               float* products, double* out) noexcept nogil:
     cdef Index k, d = design.d
     cdef double along = 0
-    memcpy(out, design.gram + node.column * d, d * sizeof(double))
-    for k in range(1, term.size):
-        if term.weights[k] != 0:
-            axpy(d, term.weights[k], design.gram + term.columns[k] * d, out)
+    if node.screen:
+        screen_gradient(node.screen, term, products, out)
+    else:
+        memcpy(out, design.gram + node.column * d, d * sizeof(double))
+        for k in range(1, term.size):
+            if term.weights[k] != 0:
+                axpy(d, term.weights[k], design.gram + term.columns[k] * d, out)
     if node.is_selected:
         for k in range(term.size):
             along += term.weights[k] * node.restored[term.columns[k]]
@@ -99,9 +115,11 @@ cdef inline Index find_violators(Node* node, const Combination* term, const Prog
     cdef Index d = node.design.d, first, j, count = 0
     cdef const double* limits = node.own_limits if node.is_selected else node.shared_limits
     cdef double bound = progress.lam ** 2 * progress.noise * node.square * (1 + 10 * TOLERANCE)
-    # Without the Gram matrix a check is dear, so columns that come close are taken along.
-    cdef double level = bound if node.design.gram else 0.6 * bound
-    cdef Index batch = min(d, max(term.size, 6 if node.design.gram else LARGE_BATCH))
+    if node.screen:
+        bound = max(sqrt(bound) - screen_error(node.screen, term), 0) ** 2
+    # Where a check is dear, columns that come close are taken along.
+    cdef double level = bound if checks_are_cheap(node) else 0.6 * bound
+    cdef Index batch = min(d, max(term.size, 6 if checks_are_cheap(node) else LARGE_BATCH))
     for j in range(term.size):
         gradient[term.columns[j]] = 0
     for first from 0 <= first < d by SCAN:
@@ -124,6 +142,12 @@ cdef inline void small_gram(const Projection* design, const Node* node, const Co
         for a in range(size):
             for b in range(size):
                 out[a * size + b] = design.gram[columns[a] * d + columns[b]]
+    elif node.screen != NULL and node.screen.columns != NULL:
+        for a in range(size):
+            for b in range(a + 1):
+                out[a * size + b] = out[b * size + a] = dot(
+                    design.n, node.screen.columns + columns[a] * design.n,
+                    node.screen.columns + columns[b] * design.n)
     else:
         for a in range(design.rank):
             for b in range(size):
@@ -233,15 +257,15 @@ cdef inline int conclude(Node* node, Combination* term, Progress* progress) noex
 
 
 cdef cloned check_and_solve(Node* node, Combination* term, Progress* progress, double* gradient,
-                            int* status) noexcept nogil:
+                            float* products, int* status) noexcept nogil:
     cdef const Projection* design = node.design
     cdef Index count = 0, k
     cdef double* gram
     focus(node, term.columns[0])
     if (design.has_others and node.square > EXPLAINED * design.squares[node.column]
             and progress.noise >= EXPLAINED):
-        if design.gram:
-            gram_gradient(design, node, term, gradient)
+        if not needs_residuals(node):
+            find_gradient(design, node, term, products, gradient)
         count = find_violators(node, term, progress, gradient)
     progress.finished = count == 0 and (progress.exact or progress.noise < EXPLAINED)
     if progress.finished:
@@ -261,7 +285,7 @@ cdef cloned check_and_solve(Node* node, Combination* term, Progress* progress, d
         progress.exact = count <= LARGE_BATCH or count < term.size - count
         status[0] = OK
         solve(progress, term, gram)
-    if progress.finished or not design.gram:
+    if progress.finished or needs_residuals(node):
         adjust(node, term)
 
 
@@ -273,18 +297,19 @@ cdef int begin(Node* node, Index column, double lam, Combination* term,
     term.size, term.columns[0], term.weights[0] = 1, <int> column, 1
     progress[0] = Progress(
         lam=lam, noise=1, product=0, faint=0, exact=True, converged=True, finished=False)
-    if not node.design.gram:
+    if needs_residuals(node):
         focus(node, column)
         adjust(node, term)
     return OK
 
 
-cdef int advance(Node* node, Combination* term, Progress* progress,
-                 double* gradient) noexcept nogil:
+cdef int advance(Node* node, Combination* term, Progress* progress, double* gradient,
+                 float* products) noexcept nogil:
     """Check the term's residual against every column, and solve again if one is missing.
 
-    `gradient` holds those products or, if the design keeps its Gram matrix, is scratch for them.
+    Those products are in `products` if a screen has no cosines, and in `gradient` if there is
+    neither a screen nor a Gram matrix. Otherwise the two are scratch.
     """
     cdef int status = OK
-    check_and_solve(node, term, progress, gradient, &status)
+    check_and_solve(node, term, progress, gradient, products, &status)
     return status

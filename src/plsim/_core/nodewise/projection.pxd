@@ -26,5 +26,7 @@ cdef struct Combination:
 
 cdef int project(Projection* design, Arena* arena, const int* support, Index size, bint keep_gram,
                  const Runner* runner) noexcept nogil
+cdef void project_rows(const Projection* design, Index first, Index rows, double* spare,
+                       double* out) noexcept nogil
 cdef int combine(const Projection* design, const Combination* terms, Index count, double* out,
                  double* leverage, double* basis, const Runner* runner) noexcept nogil

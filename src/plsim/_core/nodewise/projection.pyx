@@ -82,6 +82,17 @@ cdef int project(Projection* design, Arena* arena, const int* support, Index siz
     return OK
 
 
+cdef void project_rows(const Projection* design, Index first, Index rows, double* spare,
+                       double* out) noexcept nogil:
+    """Some rows of every column, without the support. `spare` holds rank x rows."""
+    cdef Index d = design.d, rank = design.rank
+    memcpy(out, design.matrix + first * d, rows * d * sizeof(double))
+    if rank > 0:
+        gather(design, first, rows, design.support, rank, spare)
+        solve_lower(design.factor, design.ld, rank, spare, rows)
+        matmul(True, False, rows, d, rank, -1, spare, rows, design.coordinates, d, 1, out, d)
+
+
 cdef cloned sparse_rows(const double* matrix, Index rows, Index d, const Combination* terms,
                         Index count, double* out) noexcept nogil:
     cdef Index first, i, j, k

@@ -1,9 +1,11 @@
 """The nodewise scaled lasso: each column regressed on the others, the support unpenalised.
 
 A node is solved on a small working set, then checked against every column. That check reads the
-Gram matrix if it is small, and else takes one matrix product for a whole block of nodes.
+Gram matrix if it is small, and else a screen in single precision. For a few nodes neither pays, and
+it takes one matrix product for the block of them.
 """
 
+from libc.math cimport erfc, sqrt
 from libc.stdlib cimport free
 
 from plsim._core.base.linalg cimport matmul
@@ -11,6 +13,7 @@ from plsim._core.base.runtime cimport (
     NOT_CONVERGED, NO_MEMORY, OK, STOPPED, Arena, doubles, ints, release, run, stopped, take)
 from plsim._core.nodewise.node cimport Node, Progress, advance, begin, new_node
 from plsim._core.nodewise.projection cimport Combination, Projection, combine, project
+from plsim._core.nodewise.screen cimport Screen, build_screen, screen_block
 
 cdef enum:
     MAX_GRAM_WIDTH = 2500   # 50 MB
@@ -23,6 +26,8 @@ cdef struct Team:
     const Regressions* job
     const Runner* runner
     Projection design
+    Screen screen
+    bint is_screened
     Combination* terms
     Progress* progress
     int* statuses
@@ -35,6 +40,7 @@ cdef struct Worker:
     Combination* terms
     double* residuals
     double* gradients
+    float* products
 
 
 cdef int solve_block(Team* team, Worker* worker, Index first, Index count) noexcept nogil:
@@ -47,9 +53,12 @@ cdef int solve_block(Team* team, Worker* worker, Index first, Index count) noexc
         status = status or begin(
             &worker.node, team.job.nodes[j], team.job.lams[j], team.terms + j, team.progress + j)
     while count > 0 and status == OK:
-        if not design.gram:
-            for k in range(count):
-                worker.terms[k] = team.terms[worker.pending[k]]
+        for k in range(count):
+            worker.terms[k] = team.terms[worker.pending[k]]
+        if team.is_screened and not team.screen.cosines:
+            screen_block(&team.screen, worker.terms, count, worker.products + team.block * d,
+                         worker.products)
+        elif not (team.is_screened or design.gram):
             status = combine(design, worker.terms, count, worker.residuals, NULL, NULL, team.runner)
             matmul(True, False, count, d, design.n, 1, worker.residuals, count, design.matrix, d, 0,
                    worker.gradients, d)
@@ -57,7 +66,8 @@ cdef int solve_block(Team* team, Worker* worker, Index first, Index count) noexc
         for k in range(count):
             j = worker.pending[k]
             status = status or (STOPPED if stopped(team.runner) else advance(
-                &worker.node, team.terms + j, team.progress + j, worker.gradients + k * d))
+                &worker.node, team.terms + j, team.progress + j,
+                worker.gradients + (0 if team.is_screened else k * d), worker.products + k * d))
             worker.pending[kept] = <int> j
             kept += not team.progress[j].finished
         count = kept
@@ -69,10 +79,13 @@ cdef void work(void* argument, int rank) noexcept nogil:
     cdef const Projection* design = &team.design
     cdef Index block = team.block, total = team.job.count, first = rank * block
     cdef Arena arena = Arena(NULL, False)
+    cdef Index exact = 1 if team.is_screened else block
     cdef Worker worker = Worker(
-        new_node(&arena, design, team.job.refit, team.job.importance), ints(&arena, block),
-        <Combination*> take(&arena, block, sizeof(Combination)),
-        doubles(&arena, 0 if design.gram else design.n * block), doubles(&arena, design.d * block))
+        new_node(&arena, design, &team.screen if team.is_screened else NULL, team.job.refit,
+                 team.job.importance),
+        ints(&arena, block), <Combination*> take(&arena, block, sizeof(Combination)),
+        doubles(&arena, 0 if design.gram else design.n * exact), doubles(&arena, design.d * exact),
+        <float*> take(&arena, block * (design.d + design.n * team.is_screened), sizeof(float)))
     cdef int status = NO_MEMORY if arena.failed else OK
     while first < total and status == OK:
         status = solve_block(team, &worker, first, min(block, total - first))
@@ -97,23 +110,45 @@ cdef int report(const Regressions* job, const Progress* progress) noexcept nogil
     return OK if all_converged else NOT_CONVERGED
 
 
+cdef double chosen_by_chance(const Regressions* job) noexcept nogil:
+    return job.d * erfc(job.lams[0] * sqrt(job.n / 2.0)) if job.count else 0
+
+
+cdef bint repays_all_products(const Regressions* job) noexcept nogil:
+    """Whether the nodes' checks and working sets would cost as much as a Gram matrix."""
+    return job.d <= 64 or job.count * (12 + 8 * chosen_by_chance(job) ** 2 / job.d) >= job.d
+
+
+cdef void share_out(Team* team) noexcept nogil:
+    cdef Index n = team.job.n, d = team.job.d, count = team.job.count
+    team.block = max(1, min(
+        BLOCK, count, max(16, BLOCK_NUMBERS // max(n, d)), <Index> (MAX_BLOCK_WORK / n / d)))
+    if team.design.gram != NULL or (team.is_screened and team.screen.cosines != NULL):
+        team.block = 1
+    team.workers = <int> max(1, min(team.runner.workers, (count + team.block - 1) // team.block))
+
+
 cdef int regress_nodes(const Regressions* job, const Runner* runner) noexcept nogil:
     """Fill the job's outputs. They do not depend on the number of workers."""
     cdef Index n = job.n, d = job.d, count = job.count, size = job.support_size, k
-    cdef bint keep_gram = d <= max(MAX_GRAM_WIDTH, n // 4) and (d <= 64 or 12 * count >= d)
+    # Large working sets need exact products so often that a larger Gram matrix is worth keeping.
+    cdef Index widest = MAX_GRAM_WIDTH * (2 if chosen_by_chance(job) > 20 else 1)
+    cdef bint keep_gram = d <= max(widest, n // 4) and repays_all_products(job)
     cdef Arena arena = Arena(NULL, False)
     cdef Team team
     team.job, team.runner = job, runner
     team.design.matrix, team.design.n, team.design.d = job.matrix, n, d
-    team.block = 1 if keep_gram else max(1, min(
-        BLOCK, count, max(16, BLOCK_NUMBERS // max(n, d)), <Index> (MAX_BLOCK_WORK / n / d)))
-    team.workers = <int> max(1, min(runner.workers, (count + team.block - 1) // team.block))
     team.terms = <Combination*> take(&arena, count, sizeof(Combination))
     team.progress = <Progress*> take(&arena, count, sizeof(Progress))
-    team.statuses = ints(&arena, team.workers)
+    team.statuses = ints(&arena, max(runner.workers, 1))
     cdef double* adjustments = doubles(&arena, count * size)
     cdef int status = project(&team.design, &arena, job.support, size, keep_gram, runner)
+    team.is_screened = (
+        status == OK and not keep_gram and team.design.has_others and repays_all_products(job))
+    if team.is_screened:
+        status = build_screen(&team.screen, &arena, &team.design, runner)
     if status == OK:
+        share_out(&team)
         for k in range(count):
             team.terms[k] = Combination(0, NULL, NULL, adjustments + k * size)
         for k in range(team.workers):
