@@ -15,6 +15,8 @@ from scipy import stats
 from scipy.special import expit
 
 import plsim
+from plsim.data.options import family_named
+from plsim.fitting.laws import law_of
 from plsim.simulation import Method, draw
 
 pytestmark = pytest.mark.filterwarnings("ignore::plsim.ExtrapolationWarning")
@@ -242,3 +244,25 @@ def test_poisson_amounts_do_not_depend_on_their_units(index):
         assert_allclose(small.estimate, peer.params[1:], atol=1e-5)
         assert_allclose(small.std_error, peer.bse[1:], rtol=0.1)
         assert fits[1].deviance == pytest.approx(1e4 * peer.deviance, rel=0.01)
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    st.floats(0.01, 0.99),
+    st.floats(0.01, 3000),
+    st.floats(0.01, 3),
+    st.sampled_from([0.025, 0.975]),
+)
+def test_the_quantiles_of_new_responses_are_scipys(chance, mean, excess, share):
+    trials, one = np.ceil([mean]), np.ones(1)
+    for name, arguments, peer in [
+        ("binomial", (chance * one, 1, 0, trials), stats.binom(trials, chance)),
+        ("poisson", (mean * one, 1, 0, one), stats.poisson(mean)),
+        (
+            "negative_binomial",
+            (mean * one, 1, excess, one),
+            stats.nbinom(1 / excess, 1 / (1 + excess * mean)),
+        ),
+        ("gamma", (mean * one, excess, 0, one), stats.gamma(1 / excess, scale=mean * excess)),
+    ]:
+        assert_allclose(law_of(family_named(name), *arguments).quantile(share), peer.ppf(share))

@@ -3,9 +3,10 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.special import betainc, gammainc, gammaincc, ndtri
+from scipy.special import ndtri
 
 from plsim._core import bindings
+from plsim.fitting.laws import law_of
 from plsim.fitting.solution import Solution
 from plsim.support.types import Floats
 
@@ -61,21 +62,12 @@ class Quality:
 
     def quantile_residuals(self, dispersion: float) -> Floats:
         """Dunn and Smyth's (1996), which are standard normal under the fitted law."""
-        y, mean, excess = self._outcome.response, self.mean, self._solution.estimate.excess
-        if self._outcome.events_per_unit != 1:
-            return self.deviance_residuals() / np.sqrt(dispersion)  # amounts have no law to check
-        if not self._family.counts_events:
-            chance = gammainc(1 / dispersion, y / (mean * dispersion))
-            return ndtri(np.clip(chance, 1e-12, 1 - 1e-12))
-
-        def below(count: Floats) -> Floats:
-            positive, rest = np.maximum(count, 1e-9), np.maximum(self._trials - count + 1, 1e-9)
-            if self._family.has_trials:
-                return betainc(rest, positive, 1 - mean)
-            if excess > 0:
-                return betainc(1 / excess, positive, 1 / (1 + excess * mean))
-            return gammaincc(positive, mean)
-
-        # A count takes a range of the distribution function, in which a place is drawn.
-        low, high, share = below(y), below(y + 1), np.random.default_rng(0).random(len(y))
-        return ndtri(np.clip(low + share * (high - low), 1e-12, 1 - 1e-12))
+        family, y = self._family, self._outcome.response
+        if self._outcome.events_per_unit != 1:  # amounts have no law to check
+            return self.deviance_residuals() / np.sqrt(dispersion)
+        given, excess = 1 if family.counts_events else dispersion, self._solution.estimate.excess
+        law = law_of(family, self.mean, given, excess, self._trials + 0 * y)
+        chance = law.at_most(y)
+        if family.counts_events:  # a count takes a range of chances, in which a place is drawn
+            chance -= np.random.default_rng(0).random(len(y)) * (chance - law.at_most(y - 1))
+        return ndtri(np.clip(chance, 1e-12, 1 - 1e-12))

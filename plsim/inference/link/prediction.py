@@ -1,10 +1,8 @@
 """Intervals for the mean of new rows, and for new observations."""
 
-from typing import Any
-
 import numpy as np
 
-from plsim._core.bindings import FamilyView
+from plsim.fitting.laws import law_of
 from plsim.fitting.predictor import Known, Predictor
 from plsim.inference.link.bands import Band
 from plsim.inference.link.mean import MeanModel
@@ -47,30 +45,6 @@ def intervals(
     if trials is None:
         return Band(index, estimate, error, family.mean(mean - margin), family.mean(mean + margin))
     trials = trials * model.events_per_unit
-    law = _law(family, estimate, error**2, dispersion, model.excess, trials)
-    low, high = law.ppf(tail / 2), law.isf(tail / 2)
-    return Band(index, estimate, law.std() / trials, low / trials, high / trials)
-
-
-def _law(
-    family: FamilyView,
-    mean: Floats,
-    doubt: Floats,
-    dispersion: Floats,
-    excess: float,
-    trials: Floats,
-) -> Any:
-    """One of the family's kind, whose variance is the noise's plus `doubt`, that of the mean."""
-    from scipy import stats
-
-    mean = np.clip(mean, 1e-12, 1 - 1e-12 if family.has_trials else np.inf)
-    if family.has_trials:
-        shared = (dispersion - 1) / np.maximum(trials - 1, 1) + doubt / (mean * (1 - mean))
-        size = 1 / np.clip(shared, 1e-6, 0.99) - 1
-        return stats.betabinom(trials.astype(int), mean * size, (1 - mean) * size)
-    if not family.counts_events:
-        relative = dispersion + (1 + dispersion) * doubt / mean**2
-        return stats.gamma(1 / relative, scale=mean * relative)
-    mean, doubt = mean * trials, doubt * trials**2
-    surplus = np.maximum(dispersion * (1 + excess * mean) + doubt / mean - 1, 1e-9)
-    return stats.nbinom(mean / surplus, 1 / (1 + surplus))
+    law = law_of(family, estimate, dispersion, model.excess, trials, np.minimum(error, 1e100) ** 2)
+    spread, low, high = np.sqrt(law.variance), law.quantile(tail / 2), law.quantile(1 - tail / 2)
+    return Band(index, estimate, spread / trials, low / trials, high / trials)
