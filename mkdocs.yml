@@ -10,7 +10,11 @@ nav:
       - choosing-the-index.md
       - inputs.md
       - formulas.md
+      - families.md
+      - structure.md
       - results.md
+      - effects.md
+      - saving.md
       - plots.md
       - cli.md
       - scikit-learn.md
@@ -47,3 +51,4 @@ plugins:
             show_root_full_path: false
             show_source: false
             show_bases: false
+            inherited_members: true

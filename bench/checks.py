@@ -3,10 +3,10 @@
 python bench/checks.py [--samples 400] [--seed 0] [--jobs -1]
 """
 
-import argparse
 import warnings
 
 import numpy as np
+from harness.arguments import study_parser
 from harness.tables import figures_table
 
 import plsim
@@ -53,10 +53,7 @@ def judge_power(job: tuple[str, float], seed: int) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samples", type=int, default=400)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--jobs", type=int, default=-1)
+    parser = study_parser(__doc__, samples=400)
     arguments = parser.parse_args()
     seeds = range(arguments.seed, arguments.seed + arguments.samples)
     figures_table((name, map_batches(judge_level, name, seeds, arguments.jobs)) for name in RIGHT)

@@ -6,13 +6,13 @@
 The designs on real columns need PLSIM_DATA, and --compare needs the `bench` extra.
 """
 
-import argparse
 import sys
 import warnings
 from collections.abc import Callable
 
 import numpy as np
 from harness import inputs
+from harness.arguments import study_parser
 
 import plsim
 from plsim.simulation import DESIGNS, SCENARIOS, Analysis, Design, Figure, Method, Sample, study
@@ -74,13 +74,8 @@ def cell(figure: Figure) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = study_parser(__doc__, samples=1000)
     parser.add_argument("designs", nargs="*", help=", ".join([*DESIGNS, *REAL, *SCENARIOS]))
-    parser.add_argument("--samples", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--compare", action="store_true", help="run the other methods too")
     parser.add_argument(
         "--peer-samples", type=int, default=100, help="for hidimstat, which is slow"

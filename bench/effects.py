@@ -3,10 +3,10 @@
 python bench/effects.py [--samples 400] [--seed 0] [--jobs -1] [scenario ...]
 """
 
-import argparse
 import warnings
 
 import numpy as np
+from harness.arguments import study_parser
 from harness.tables import figures_table
 from scipy.special import expit
 
@@ -148,11 +148,8 @@ def judge_pooling(name: str, seed: int) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = study_parser(__doc__, samples=400)
     parser.add_argument("scenarios", nargs="*", default=DEFAULT)
-    parser.add_argument("--samples", type=int, default=400)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--jobs", type=int, default=-1)
     arguments = parser.parse_args()
     seeds = range(arguments.seed, arguments.seed + arguments.samples)
     figures_table(

@@ -3,11 +3,11 @@
 python bench/levels.py [--samples 1000] [--jobs -1] [--scenarios] [design ...]
 """
 
-import argparse
 import warnings
 
 import numpy as np
 import pandas as pd
+from harness.arguments import study_parser
 
 import plsim
 from plsim.simulation import Method, Sample, draw
@@ -111,11 +111,8 @@ def population_index(name: str) -> np.ndarray:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = study_parser(__doc__, samples=1000)
     parser.add_argument("designs", nargs="*", default=DEFAULT)
-    parser.add_argument("--samples", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--scenarios", action="store_true", help="the link's intervals on each")
     arguments = parser.parse_args()
     if arguments.scenarios:

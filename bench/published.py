@@ -6,9 +6,8 @@ Zu and Yu (2023), R Journal, doi 10.32614/RJ-2023-024, Table 1; and Table 3 of t
 article on SIHR.
 """
 
-import argparse
-
 import numpy as np
+from harness.arguments import study_parser
 from harness.tables import figures_table
 from scipy.special import expit
 
@@ -44,10 +43,7 @@ def judge_combination(n: int, seed: int) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samples", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--jobs", type=int, default=-1)
+    parser = study_parser(__doc__, samples=1000)
     arguments = parser.parse_args()
     seeds = range(arguments.seed, arguments.seed + arguments.samples)
     print("| response | root mean squared errors | Zu and Yu's standard deviations | mean ratio |")

@@ -4,10 +4,9 @@ python bench/random_designs.py [--designs 200] [--samples 100] [--seed 0] [--job
     [--families] [--structures]
 """
 
-import argparse
-
 import numpy as np
 from coverage_study import Quiet
+from harness.arguments import study_parser
 
 from plsim.simulation import Figure, random_scenario, study
 from plsim.support.parallel import map_batches
@@ -42,11 +41,8 @@ def describe(seed: int, choices: dict, figures: dict[str, Figure]) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = study_parser(__doc__, samples=100)
     parser.add_argument("--designs", type=int, default=200)
-    parser.add_argument("--samples", type=int, default=100)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--families", action="store_true", help="binary, count and positive y")
     parser.add_argument("--structures", action="store_true", help="series, panels, surveys, curves")
     arguments = parser.parse_args()

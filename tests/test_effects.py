@@ -77,6 +77,8 @@ def test_effects_on_raw_variables_are_the_true_ones(family):
     by_site = fit.marginal_effects("x", by="site")
     assert by_site.names.tolist() == ["x | site=a", "x | site=b", "x | site=c"]
     assert_near(by_site, ((at(x=DATA.x + 1e-6) - at()) / 1e-6).groupby(DATA.site).mean())
+    profiles = {"z1": 1, "site": "b"}, {"z1": 0, "site": "a"}
+    assert_near(fit.contrast(*profiles), [(at(**profiles[0]) - at(**profiles[1])).mean()])
     rows = DATA[:5]
     assert_near(fit.contrast(rows.assign(x=1), rows.assign(x=-1)), (at(x=1) - at(x=-1))[:5])
 
@@ -178,6 +180,8 @@ def test_what_is_not_identified_is_nan():
         (lambda fit: fit.marginal_effects("x", by="w"), "at most 200"),
         (lambda fit: fit.marginal_effects("x", by=[1, 2]), "a label for each"),
         (lambda fit: fit.contrast(DATA[:3], DATA[:2]), "must match"),
+        (lambda fit: fit.contrast({"site": "x"}, {"site": "a"}), "one of 'a'"),
+        (lambda fit: fit.contrast({"x": 1}, {"w": 0}), "same variables"),
         (lambda fit: fit.response_curve("dose", [-1]), "log"),
     ],
 )

@@ -192,6 +192,9 @@ def test_ratios_are_for_the_linear_part():
     assert_allclose(ratios[columns][3:], np.exp(plain[columns][3:]))
     assert_array_equal(ratios.p_value, result.p_value)
     assert f"deviance = {result.fit.deviance:.1f}" in result.summary()
+    shown = result.summary().sections[-1]
+    assert shown.title == "Odds ratios"
+    assert_allclose(np.array(shown.rows)[:, 1:].astype(float), ratios[columns[1:]][3:], rtol=5e-3)
 
 
 @pytest.mark.parametrize(

@@ -229,7 +229,7 @@ def test_the_command_line_saves_and_keeps_rows_in_line(capsys):
     assert main(["fit", "data.csv", *model.split(), "--save", "model.json", "-q"]) == 0
     new = NEW.drop(columns="count").astype(object)
     new.loc[3, "x"] = new.loc[4, "risk"] = new.loc[5, "y"] = new.loc[7] = None
-    new.to_csv("new.csv", index=False)
+    new.astype({"firm": float}).to_csv("new.csv", index=False)
     table, notes = predict(capsys, "--interval", "mean", "--keep", "site")
     assert np.flatnonzero(table.prediction.isna()).tolist() == [3, 4, 7]
     assert "3 of 30 rows" in notes

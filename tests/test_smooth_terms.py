@@ -119,3 +119,25 @@ def test_rows_sorted_by_the_response_are_no_series():
 def test_study_of_the_checks_level(name):
     p_values = [Method().infer(draw(name, seed)).fit.check().p_value for seed in range(150)]
     assert (np.mean(np.less(p_values, 0.05), axis=0) < 0.05 + 2.5 * 0.018).all()
+
+
+def test_curves_serve_many_responses_and_the_refit_for_empty_cells():
+    counts = np.random.default_rng(0).poisson(np.exp((BASE + np.cos(DATA.age)) / 2))
+    options = {"family": "poisson", "smooth": "age", "absorb": np.arange(N) // 4}
+    table = plsim.fit_many(counts[:, None], INDEX, LINEAR, **options)
+    assert_allclose(
+        table.ci_low,
+        plsim.fit(counts, INDEX, LINEAR, **options).infer().conf_int()[:, 0],
+        atol=1e-6,
+    )
+
+    a, b = np.arange(N) % 3, np.arange(N) // 3 % 3
+    data = DATA.assign(a=a, b=b, y=BASE + np.cos(DATA.age) + (a == 2) * (b == 2))[
+        (a > 0) | (b != 1)
+    ]
+    test = (
+        plsim.fit_formula("y ~ s(age) + dose + C(a) * C(b) | z1 + z2", data)
+        .infer()
+        .wald_test("C(a):C(b)")
+    )
+    assert (test.df, test.p_value < 1e-6) == (3, True)

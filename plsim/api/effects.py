@@ -9,6 +9,7 @@ import numpy as np
 
 from plsim.api.estimates import Estimates, MeanDifferences, index_effects
 from plsim.api.scoring import SCALES, Model
+from plsim.data.formulas.coding import read_data
 from plsim.data.tables.labels import label_text
 from plsim.data.variables import Change, Variables
 from plsim.fitting.solution import Solution
@@ -179,10 +180,22 @@ class Effects(Model, ABC):
 
         Parameters
         ----------
-        at, versus : data frame, array, or the tuple (Z, X)
-            Each as `predict` takes them, or one matrix [Z, X]. Either may be a single row.
+        at, versus : data frame, array, dict, or the tuple (Z, X)
+            Each as `predict` takes them, or one matrix [Z, X]. Either may be a single row. Dicts
+            that set only some variables give one average, over the fitted rows' other values.
         scale : {"response", "predictor"}
         """
+        if (
+            isinstance(at, Mapping)
+            and isinstance(versus, Mapping)
+            and set(self._variables.names) - set(at)
+        ):
+            if set(at) != set(versus):
+                raise ValueError("at and versus must set the same variables")
+            settings = (self._variables.checked(given) for given in (at, versus))
+            return self._compare(
+                [Comparison("contrast 0", next(settings), next(settings))], scale, None
+            )
         first, second = self._profile_rows(at), self._profile_rows(versus)
         if len(first) != len(second) and min(len(first), len(second)) != 1:
             raise ValueError(f"at has {len(first)} rows and versus {len(second)}; they must match")
@@ -216,6 +229,7 @@ class Effects(Model, ABC):
 
     def _profile_rows(self, given: Table) -> Floats:
         predictor = self._predictor
+        given = read_data(given).table if isinstance(given, Mapping) else given
         parts: Any = given if isinstance(given, tuple) and len(given) == 2 else (given, None)
         is_bare = isinstance(given, np.ndarray | list) and 0 < predictor.p < len(predictor.names)
         if is_bare:

@@ -35,7 +35,7 @@ def run_predict(arguments: Namespace) -> None:
     names = list(cells)
     keywords = _keywords(arguments, model, names)
     data = _read(
-        {v: cells[v if v in cells else find("the model's", v, names)] for v in variables},
+        {v: cells[v if v in cells else find("model", v, names)] for v in variables},
         variables,
         form,
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from plsim.data.problem import Problem
 from plsim.data.tables.labels import read_labels
-from plsim.support.messages import unknown
+from plsim.support.messages import is_number, listing, unknown
 from plsim.support.types import Floats, Ints, Table, Term, Terms
 
 
@@ -43,6 +43,19 @@ class Variables:
         if name not in self.names:
             raise unknown("variable", name, self.names)
         return name
+
+    def checked(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """A user's value for each of some variables."""
+        for name, value in settings.items():
+            levels = self.levels(self._find(name))
+            if np.ndim(value) or not (
+                value in levels
+                if levels
+                else is_number(value + 0.0 if isinstance(value, bool) else value)
+            ):
+                wanted = f"one of {listing(levels)}" if levels else "one finite number"
+                raise ValueError(f"{name!r} must be set to {wanted}; got {value!r}")
+        return dict(settings)
 
     def levels(self, name: str) -> tuple[Any, ...]:
         """A factor's, with the baseline first; none for a number."""

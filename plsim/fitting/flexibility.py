@@ -22,7 +22,7 @@ BINS = 2000
 
 
 def solve_with_curves(problem: Problem, options: Options, control: Control) -> Solution:
-    if not problem.smooth:
+    if problem.curves or not problem.smooth:  # a refit keeps its knots
         return solve(problem, options, control)
     most = min(MAX_KNOTS, max(3, problem.free_rows // (5 * len(problem.smooth) + 5)))
     counts = (min(round(1.7 * problem.effective_size**0.2), most),) * len(problem.smooth)

@@ -18,7 +18,7 @@ from plsim.support.types import Floats, Ints, Table
 class FixedEffects(NamedTuple):
     """One absorbed set. Its effects average zero over the fitted rows."""
 
-    labels: list[str]  # as `label_text` gives them
+    labels: list[str]
     effects: Floats
     sizes: Floats  # the summed weights of each level's rows
 
@@ -64,7 +64,7 @@ class Predictor:
             codes = absorbed.codes[:, k]
             centre = np.average(points.effects[codes], weights=problem.weights)
             own, levels = points.effects[codes.min() : codes.max() + 1], levels + centre
-            labels = list(map(label_text, absorbed.labels[k].tolist()))
+            labels = list(map(str, absorbed.labels[k].tolist()))
             sizes = np.bincount(codes - codes.min(), points.weights).astype(float)
             sets.append(FixedEffects(labels, own - centre, sizes))
         unit = 2.0 ** (np.frexp(edges[2] - edges[1])[1] - 14)
@@ -147,8 +147,10 @@ class Predictor:
         if given.shape != shape:
             raise ValueError(f"absorb must have shape {shape}, as in the fit; got {given.shape}")
         for j, (labels, effects, sizes) in enumerate(self.absorbed):
-            places = {label: place for place, label in enumerate(labels)}
-            found = [places.get(label_text(label), -1) for label in given.distinct[j].tolist()]
+            exact = {label: place for place, label in enumerate(labels)}
+            places = {label_text(label): place for label, place in exact.items()} | exact
+            texts = map(str, given.distinct[j].tolist())
+            found = [places.get(text, places.get(label_text(text), -1)) for text in texts]
             own = np.array([*found, -1])[np.nan_to_num(given.values[:, j], nan=-1).astype(int)]
             is_fitted = own >= 0
             known.total[is_fitted] += self.y_scale * effects[own[is_fitted]]

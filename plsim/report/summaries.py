@@ -97,6 +97,8 @@ def inference_summary(
         if part == "index" and result.scale == "original" and fit.p > 1:
             remarks += _standardized_alpha(fit, result.names[places])
         sections.append(Section(PARTS[part], headings, [row(j) for j in places], remarks))
+        if part == "linear" and fit.family in SCALES and len(places):
+            sections.append(_ratios(result, limits, places, level))
     covariance = "constant-variance" if result.cov == "constant" else result.cov
     kinds = [kind for name, kind in DEPENDENCE.items() if name in fit.structure]
     covariance = "-".join([*kinds, covariance])
@@ -110,6 +112,14 @@ def inference_summary(
     found = [note for note in fit.check().notes if for_command_line(note) not in result.notes]
     notes = [*result.notes, *found]
     return Summary(_title(fit), facts, sections, notes)
+
+
+def _ratios(result: Inference, limits: Floats, places: Ints, level: float) -> Section:
+    with np.errstate(over="ignore"):
+        ratios = np.exp(np.column_stack([result.estimate, limits]))
+    title = "Odds ratios" if result.fit.family == "binomial" else "Ratios of means"
+    rows = [[result.names[j], *map(number, ratios[j])] for j in places]
+    return Section(title, ["term", "exp(beta)", *_interval_headings(level)[2:4]], rows)
 
 
 def estimates_summary(estimates: Estimates, level: float, max_rows: int | None) -> Summary:

@@ -1,6 +1,7 @@
 """Columns of labels, of any type, as codes."""
 
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -101,4 +102,4 @@ def read_times(table: Table) -> Labels:
 
 def label_text(label: Any) -> str:
     """A label is the same whether a file gave it as 7, 7.0 or text."""
-    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
+    return re.sub(r"^(-?\d+)\.0$", r"\1", str(label))
