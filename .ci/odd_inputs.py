@@ -53,14 +53,20 @@ def analyse(seed: int) -> list[np.ndarray]:
         plsim.penalized_path(data, y, penalty, [1, 0.1, 0.01]),
     ]
     Z, X = data[:, :p] if p else None, data[:, p:] if data.shape[1] > p else None
+    family = pick(*["gaussian"] * 4, "binomial", "poisson", "negative_binomial", "gamma")
+    size = np.exp(np.clip(y, -8, 8))
+    y = {"gaussian": y, "binomial": y > 0, "gamma": size}.get(family, np.floor(size))
+    absorb = pick(None, None, np.arange(n) // 3, rng.integers(3, size=(n, 2)))
     fit = plsim.fit(
         y,
         Z,
         X,
+        family=family,
+        absorb=absorb if family in ("gaussian", "poisson") else None,
         penalty=penalty,
         lam=pick("ebic", "ebic", "bic", "aic", "cv", 0, 1e-3, 0.1, 10),
         bandwidth=pick("auto", "auto", "auto", 1e-6, 0.5, 1e6),
-        refit=pick(True, False),
+        refit=pick(None, True, False),
         weights=weights,
         unpenalized=pick(None, None, [0], [data.shape[1] - 1]),
         start=pick(None, None, rng.normal(size=p)) if p else None,

@@ -1,7 +1,7 @@
 """The effects that a fit offers: which rows each compares, and under what name."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -268,35 +268,34 @@ class Effects(Model, ABC):
     ) -> Estimates:
         if not comparisons:
             raise ValueError("there are no variables to move; name some")
-        known, groups = self._variables, dict(self._groups(by))
+        known, problem, (codes, labels) = self._variables, self._solution.problem, self._groups(by)
+        weights = np.ones(problem.n) if problem.weights is None else problem.weights
         delta = self._delta(known.columns_of({v for c in comparisons for v in c.first}), scale)
         names, averages, moved, defined = [], [], [], []
         for comparison in comparisons:
             first, second = known.change(comparison.first), known.change(comparison.second)
-            for label, shares in groups.items():
+            # A derivative that moves no column is that of a step.
+            is_flat = np.ndim(comparison.step) > 0 and not len(_differing(first, second))
+            for code, label in enumerate(labels):
+                shares = weights * (codes == code)
+                shares /= shares.sum()
                 names.append(comparison.name + label)
                 averages.append(delta.difference(first, second, shares, comparison.step))
                 moved.append(_differing(first, second, shares))
-                # A derivative that moves no column is that of a step.
-                is_flat = np.ndim(comparison.step) > 0 and not len(_differing(first, second))
                 defined.append(comparison.is_defined and not is_flat)
         estimate, error, df = delta.finish_averages(averages, moved)
         found = Found(np.where(defined, estimate, np.nan), np.where(defined, error, np.inf), df)
         return Estimates(np.array(names, object), *found, at if by is None else None, axis)
 
-    def _groups(self, by: Table) -> Iterable[tuple[str, Floats]]:
-        problem = self._solution.problem
-        weights = np.ones(problem.n) if problem.weights is None else problem.weights
+    def _groups(self, by: Table) -> tuple[Ints, list[str]]:
+        """Each row's group, and what each group adds to a name."""
         if by is None:
-            yield "", weights / problem.n
-            return
+            return np.zeros(1, int), [""]
         codes, labels = self._variables.groups(by)
         if len(labels) > MAX_GROUPS:
             raise ValueError(f"by has {len(labels)} groups, and at most {MAX_GROUPS} are allowed")
         title = f"{by}=" if isinstance(by, str) else ""
-        for code, label in enumerate(labels.tolist()):
-            own = weights * (codes == code)
-            yield f" | {title}{label_text(label)}", own / own.sum()
+        return codes, [f" | {title}{label_text(label)}" for label in labels.tolist()]
 
 
 def _differing(first: Change, second: Change, shares: Floats | None = None) -> Ints:

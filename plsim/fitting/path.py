@@ -15,8 +15,8 @@ def penalty_path(solution: Solution, control: bindings.Control) -> PenaltyPath:
 
 def at_fixed_pivot(coef: Floats, solution: Solution) -> Floats:
     """In place. alpha's length is arbitrary, so each row is shown with the fit's largest entry."""
-    if (pivot := solution.estimate.pivot) >= 0:
-        held = solution.estimate.coef[pivot]
+    pivot = solution.estimate.pivot
+    if pivot >= 0 and abs(held := solution.estimate.coef[pivot]) > 1e-100:
         coef[:, : solution.problem.p] /= np.where(coef[:, pivot] == 0, 1, coef[:, pivot] / held)[
             :, None
         ]

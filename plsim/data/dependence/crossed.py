@@ -55,7 +55,8 @@ class Crossed(Dependence):
         return self._first.nests(codes) or self._second.nests(codes)
 
     def inflate(self, residual: Floats, hat: Hat, smoothed: Smoothed | None = None) -> Floats:
-        return self._first.inflate(residual, hat, smoothed)
+        first = self._first.inflate(residual, hat, smoothed)
+        return first + self._second.inflate(residual, hat) - self._both.inflate(residual, hat)
 
     def variance_sums(self, rows: Floats, residual: Floats, levels: Floats | None = None) -> Floats:
         first, second, both = (side.variance_sums(rows, residual, levels) for side in self._sides)

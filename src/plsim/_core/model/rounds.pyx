@@ -40,6 +40,7 @@ cdef double FINE = 0.002
 cdef double EXACT = 1e-12   # for a model without an index, which others can fit too
 cdef double SMALL_TURN = 0.05    # radians, within which the linearisation holds
 cdef double SETTLED = 1e-5  # of the response
+cdef double LONGEST_MOVE = 3
 cdef double PATIENCE = 25
 cdef double FIRST_PATIENCE = 60
 
@@ -258,12 +259,26 @@ cdef int next_round(Workspace* w, Estimate* fit) noexcept nogil:
     return status
 
 
+cdef double trusted_length(const Workspace* w, const Estimate* fit,
+                           const Estimate* candidate) noexcept nogil:
+    """The share of the step that moves no row's predictor beyond where the expansion holds."""
+    cdef const Profile* profile = &w.profile
+    cdef Index d = profile.problem.d, i, j
+    cdef double move, longest = LONGEST_MOVE
+    for i in range(0 if is_linear(profile.problem) else profile.problem.n):
+        move = 0
+        for j in range(d):
+            move += profile.scores.data[i * d + j] * (candidate.coef[j] - fit.coef[j])
+        longest = max(longest, fabs(move) / sqrt(profile.weights[i]))
+    return LONGEST_MOVE / longest
+
+
 cdef int shrink(Workspace* w, Estimate* fit) noexcept nogil:
     """Iterate to a fixed point of the linearised penalised problem, damped where it swings."""
     cdef Estimate* candidate = &w.candidate
     cdef Index d = w.profile.problem.d, j
     cdef double* last_step = w.last_step
-    cdef double lam = fit.lam, length = 1, step, change, turn
+    cdef double lam = fit.lam, length = 1, step, change, turn, trusted
     cdef int count, status
     cdef bint done = False
     memset(last_step, 0, d * sizeof(double))
@@ -282,8 +297,9 @@ cdef int shrink(Workspace* w, Estimate* fit) noexcept nogil:
                 last_step[j] = step
         done = change <= SETTLED * sqrt(w.gram.total) or not candidate.converged
         done = done or (fit.pivot < 0 and is_linear(w.profile.problem))
-        length = 0.6 * length if turn < 0 else min(1.2 * length, 1)
-        if not done and count + 1 < MAX_SHRUNKEN_ROUNDS:
+        trusted = trusted_length(w, fit, candidate)
+        length = min(0.6 * length if turn < 0 else 1.2 * length, trusted)
+        if trusted < 1 or (not done and count + 1 < MAX_SHRUNKEN_ROUNDS):
             for j in range(d):
                 candidate.coef[j] = fit.coef[j] + length * (candidate.coef[j] - fit.coef[j])
                 candidate.active[j] = candidate.active[j] or candidate.coef[j] != 0
