@@ -48,7 +48,7 @@ def check(file: str, splits: int) -> str:
     formula = formula.replace("EXPOSURES", "+".join(f"log(`{name}`)" for name in others))
     rng, whole = np.random.default_rng(0), estimates(formula, data, options)
     shuffled = [estimates(formula, data.sample(frac=1, random_state=k), options) for k in range(4)]
-    moved = np.max([np.abs(other[0] - whole[0]) / whole[1] for other in shuffled])
+    moved = np.nanmax([np.abs(other[0] - whole[0]) / whole[1] for other in shuffled])
     units = (
         pd.factorize(data[options["cluster"]])[0] if "cluster" in options else np.arange(len(data))
     )

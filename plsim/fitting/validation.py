@@ -1,7 +1,7 @@
 """Cross-validation of the penalty level, and of the way of fitting, on linearised problems.
 
 Refitting is best when a few terms stand out, and the lasso's shrinking when many are weak. The
-ways are listed from the most cautious, and a later one must win by a standard error.
+ways are listed from the most cautious, and a later one must win clearly.
 """
 
 from dataclasses import replace
@@ -20,8 +20,8 @@ from plsim.support.types import Floats, Ints
 FOLDS = 10
 #: While a shrunken path's best level is one of its last two, it goes on to this share of it.
 FURTHER = 0.45
-#: But not if its error is still this many times that of another way.
-HOPELESS = 1.5
+#: But not if its error is clearly over this many times that of another way.
+HOPELESS = 1.2
 #: Of each solution, as a share of its level.
 TOLERANCE = 1e-3
 
@@ -46,14 +46,18 @@ def cross_validate(first: Solution, options: Options, control: bindings.Control)
     folds[order] = first.problem.dependence.reordered(order).folds(FOLDS, options.random_state)
     found: list[Validated] = []
     for way in reversed(_ways(first, options)):
-        rival = min((other.path.criterion.min() for other in found), default=np.inf)
-        found.insert(0, _validate(first, way, folds, rival, control))
+        found.insert(0, _validate(first, way, folds, found, control))
     best, *others = found
     for other in others:
-        gains = best.errors - other.errors
-        if gains.mean() > gains.std(ddof=1) / np.sqrt(len(gains)):
+        if _wins_clearly(other.errors, best.errors):
             best = other
     return best
+
+
+def _wins_clearly(errors: Floats, others: Floats) -> bool:
+    """By two standard errors, since an index was sought with the held-out rows too."""
+    gains = others - errors
+    return bool(gains.mean() > 2 * gains.std(ddof=1) / np.sqrt(len(gains)))
 
 
 def _ways(first: Solution, options: Options) -> list[Way]:
@@ -70,9 +74,9 @@ def _ways(first: Solution, options: Options) -> list[Way]:
 
 
 def _validate(
-    first: Solution, way: Way, folds: Ints, rival: float, control: bindings.Control
+    first: Solution, way: Way, folds: Ints, rivals: list[Validated], control: bindings.Control
 ) -> Validated:
-    """Score each level by its prediction error on held-out rows. `rival` is the error to beat."""
+    """Score each level by its prediction error on held-out rows."""
     problem, options = first.problem, way.options
     base = replace(first, estimate=first.flat) if way.is_straight else first
     holds_pivot = problem.p == 1 or not (options.refit or way.is_one_step)
@@ -102,12 +106,8 @@ def _validate(
         path = PenaltyPath(lams, errors.sum(axis=0) / problem.n, "cv", coef)
         best = int(np.argmax(lams == path.best_lam))
         has_ended = 0 < lowest < lams[-1] or lams[-1] < 1e-6 or path.size[-1] >= problem.d - 1
-        if (
-            options.refit
-            or best < len(lams) - 2
-            or has_ended
-            or path.criterion[best] > HOPELESS * rival
-        ):
+        is_beaten = any(_wins_clearly(HOPELESS * r.errors, errors[:, best]) for r in rivals)
+        if options.refit or best < len(lams) - 2 or has_ended or is_beaten:
             break
         lowest = FURTHER * lams[-1]
     if not way.is_one_step:
