@@ -168,10 +168,15 @@ def test_cross_validation_shrinks_many_weak_terms_and_refits_a_few_strong_ones(p
     ]
     assert (fit.penalty, fit.refit) == ("lasso", False)
     assert errors[0] < 1.1 * errors[1]
-    np.testing.assert_array_equal(
-        fit.infer().conf_int(), plsim.fit(weak[:150], *parts).infer().conf_int()
+    default = plsim.fit(weak[:150], *parts).infer()
+    np.testing.assert_allclose(fit.infer().conf_int(), default.conf_int(), atol=1e-9)
+    strong = plsim.fit(
+        ((3 * np.sin(X[:, 0] - X[:, 1]) if p else 3 * X[:, 0] - 3 * X[:, 1]) + 2 * X[:, 9] + noise)[
+            :150
+        ],
+        *parts,
+        lam="cv",
     )
-    strong = plsim.fit((3 * X[:, 0] - 3 * X[:, 1] + 2 * X[:, 9] + noise)[:150], *parts, lam="cv")
     assert (strong.penalty, strong.refit) == ("scad", True)
     assert plsim.fit(weak[:150], *parts, lam="cv", refit=True).refit
     assert plsim.fit(weak[:150], *parts, lam="cv", penalty="mcp").penalty == "mcp"

@@ -18,7 +18,7 @@ from plsim.support.threads import map_threads
 from plsim.support.types import Floats, Ints
 
 FOLDS = 10
-#: While a shrunken path's best level is one of its last two, it goes on to this share of it.
+#: While a shrunken path's best level is among any fold's last two, it goes on to this share.
 FURTHER = 0.45
 #: But not if its error is clearly over this many times that of another way.
 HOPELESS = 1.2
@@ -48,16 +48,16 @@ def cross_validate(first: Solution, options: Options, control: bindings.Control)
     for way in reversed(_ways(first, options)):
         found.insert(0, _validate(first, way, folds, found, control))
     best, *others = found
+    margin = 2 if first.problem.p > 1 else 1  # the search for an index saw the held-out rows too
     for other in others:
-        if _wins_clearly(other.errors, best.errors):
+        if _wins(other.errors, best.errors, margin):
             best = other
     return best
 
 
-def _wins_clearly(errors: Floats, others: Floats) -> bool:
-    """By two standard errors, since an index was sought with the held-out rows too."""
+def _wins(errors: Floats, others: Floats, standard_errors: float) -> bool:
     gains = others - errors
-    return bool(gains.mean() > 2 * gains.std(ddof=1) / np.sqrt(len(gains)))
+    return bool(gains.mean() > standard_errors * gains.std(ddof=1) / np.sqrt(len(gains)))
 
 
 def _ways(first: Solution, options: Options) -> list[Way]:
@@ -106,8 +106,9 @@ def _validate(
         path = PenaltyPath(lams, errors.sum(axis=0) / problem.n, "cv", coef)
         best = int(np.argmax(lams == path.best_lam))
         has_ended = 0 < lowest < lams[-1] or lams[-1] < 1e-6 or path.size[-1] >= problem.d - 1
-        is_beaten = any(_wins_clearly(HOPELESS * r.errors, errors[:, best]) for r in rivals)
-        if options.refit or best < len(lams) - 2 or has_ended or is_beaten:
+        has_turned = lams[best] > 1.3 * max(lams[-1], *(own[-1] for own, _, _ in parts))
+        is_beaten = any(_wins(HOPELESS * r.errors, errors[:, best], 2) for r in rivals)
+        if options.refit or has_turned or has_ended or is_beaten:
             break
         lowest = FURTHER * lams[-1]
     if not way.is_one_step:
