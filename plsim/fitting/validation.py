@@ -48,9 +48,9 @@ def cross_validate(first: Solution, options: Options, control: bindings.Control)
     for way in reversed(_ways(first, options)):
         found.insert(0, _validate(first, way, folds, found, control))
     best, *others = found
-    margin = 2 if first.problem.p > 1 else 1  # the search for an index saw the held-out rows too
     for other in others:
-        if _wins(other.errors, best.errors, margin):
+        # Only the straight link owes nothing to an index that was sought with the held-out rows.
+        if _wins(other.errors, best.errors, 2 if best.way.is_straight else 1):
             best = other
     return best
 
