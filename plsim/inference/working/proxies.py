@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betainccinv
+from scipy.special import betaincinv
 
 from plsim._core import bindings
 from plsim.data.options import family_named
@@ -68,7 +68,7 @@ def _suspects(solution: Solution, Z: Floats) -> Ints:
         strength, rank = np.square(basis.T @ problem.data[:, p:]).sum(axis=0) / n, basis.shape[1]
         tails = LEVEL / np.array([1, len(strength)])
         is_suspect = strength > np.where(
-            is_selected, *betainccinv(rank / 2, (n - 1 - rank) / 2, tails)
+            is_selected, *(1 - betaincinv((n - 1 - rank) / 2, rank / 2, tails))
         )
     suspects = np.flatnonzero(is_suspect[: problem.shown - p])
     return p + np.sort(suspects[np.argsort(-strength[suspects])[:MAX_SUSPECTS]])
