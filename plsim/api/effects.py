@@ -269,7 +269,7 @@ class Effects(Model, ABC):
         if not comparisons:
             raise ValueError("there are no variables to move; name some")
         known, problem, (codes, labels) = self._variables, self._solution.problem, self._groups(by)
-        weights = np.ones(problem.n) if problem.weights is None else problem.weights
+        weights = problem.row_weights
         delta = self._delta(known.columns_of({v for c in comparisons for v in c.first}), scale)
         names, averages, moved, defined = [], [], [], []
         for comparison in comparisons:

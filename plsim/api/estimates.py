@@ -137,7 +137,7 @@ def for_maketables(result: Any) -> Any:
 def index_effects(delta: Delta, columns: Ints, standardized: bool) -> Estimates:
     """The average marginal effects of some index columns."""
     problem, places = delta.model.problem, delta.debiased.nodes.searchsorted(columns)
-    shares = (np.ones(problem.n) if problem.weights is None else problem.weights) / problem.n
+    shares = problem.row_weights / problem.n
     estimate, error, df = delta.index_effects(places, shares)
     scale = np.where(problem.scale[columns] > 0, problem.scale[columns], 1)
     unit = problem.y_scale if standardized else scale

@@ -73,6 +73,11 @@ class Problem:
         return float(bindings.effective_size(self.weights, self.n)) * (self.free_rows / self.n)
 
     @property
+    def row_weights(self) -> Floats:
+        """The weights, or ones."""
+        return np.ones(self.n) if self.weights is None else self.weights
+
+    @property
     def family(self) -> bindings.FamilyView:
         return self.outcome.family
 

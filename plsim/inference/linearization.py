@@ -40,8 +40,7 @@ class Linearization:
         self.root_weights = np.sqrt(self.weights) if self.is_weighted else self.weights
         self.shares, self.root_shares = self.weights, self.root_weights
         if not self.problem.family.is_linear:
-            given = self.problem.weights
-            self.shares = np.ones(self.problem.n) if given is None else given[self.order]
+            self.shares = self.problem.row_weights[self.order]
             self.root_shares = np.sqrt(self.shares)
         self.levels = None if levels is None else levels[self.order]
 

@@ -68,16 +68,16 @@ class Delta:
         self._slope = self.splines.curve(link.coef, model.index)[1]
         # How the link at each knot gives way, when a coefficient grows.
         self._to_response = model.root_weights / model.root_shares
-        self._yielding = self._along_columns(link.rows.T * self._to_response)
+        self._yielding = self._along_columns(link.rows.T * self._to_response, self._slope)
         #: Takes alpha's widening out of its rows. It goes back in, for the link's part too.
         self._unwiden = (
             np.where(np.arange(len(self.fitted)) < self.count, debiased.widening, 1) ** -0.5
         )
 
-    def _along_columns(self, weights: Floats) -> Floats:
+    def _along_columns(self, weights: Floats, slope: Floats) -> Floats:
         """weights @ [slope Z, X]."""
         Z, X = self.columns[:, : self.count], self.columns[:, self.count :]
-        return np.hstack([(weights * self._slope) @ Z, weights @ X])
+        return np.hstack([(weights * slope) @ Z, weights @ X])
 
     def respond(self, index: Floats, rest: Floats | float) -> Response:
         """`rest` is the standardised predictor without the link."""
@@ -133,9 +133,11 @@ class Delta:
 
     def _summed(self, response: Response, weights: Floats) -> tuple[Floats, Floats]:
         pull = weights * response.pull
-        Z, X = self.columns[:, : self.count], self.columns[:, self.count :]
-        parts = self.splines.totals(response.at, pull), (pull * response.slope) @ Z, pull @ X
-        return np.concatenate(parts), pull
+        return self._gradient(pull, response.at, response.slope), pull
+
+    def _gradient(self, pull: Floats, at: Floats, slope: Floats) -> Floats:
+        """Of pull @ the predictor, in the link's values at its knots and in the coefficients."""
+        return np.concatenate([self.splines.totals(at, pull), self._along_columns(pull, slope)])
 
     def _average(
         self, pointwise: Floats, shares: Floats, gradient: Floats, pull: Floats
@@ -145,8 +147,8 @@ class Delta:
         if self._is_curved and model.problem.absorbed is not None:
             within = weighted_within((pull / model.weights)[:, None], model)[:, 0]
             through = pull - model.root_weights * within
-            lost = self.splines.totals(model.index, through), self._along_columns(through)
-            gradient, own_row = gradient - np.concatenate(lost), through / self._to_response
+            gradient = gradient - self._gradient(through, model.index, self._slope)
+            own_row = through / self._to_response
         sampling = float(model.dependence.variances(shares * (pointwise - value)))
         return Average(value, gradient, own_row, sampling)
 
