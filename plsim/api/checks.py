@@ -52,7 +52,7 @@ class Checks:
 
     @property
     def notes(self) -> list[str]:
-        """A sentence for each finding. A right model gets any in 5% of samples."""
+        """A sentence for each finding. The three tests share a level of 5%."""
         found = zip(ADVICE, self.p_value, self.columns, strict=True)
         return [
             compose(

@@ -81,7 +81,7 @@ class Stratified(Clustered):
     """Clusters, or single rows, drawn with replacement within strata.
 
     The strata's sizes are fixed, so only a cluster's distance from its stratum's mean is error. A
-    cluster that is alone in its stratum is measured from zero, which errs on the safe side.
+    cluster that is alone in its stratum is measured from zero, the mean of all.
     """
 
     def __init__(self, labels: Ints, strata: Ints) -> None:
