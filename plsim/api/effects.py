@@ -202,6 +202,8 @@ class Effects(Model, ABC):
         moved, problem = first != second, self._solution.problem
         check_choice("scale", scale, SCALES)
         delta = self._delta(np.flatnonzero(moved.any(axis=0)), "predictor")
+        if scale != "predictor":  # the predictors are only on their way to the means
+            delta.unit = 1
         nodes = delta.debiased.nodes
         units = np.where(problem.scale[nodes] > 0, problem.scale[nodes], 1)
         one, other = (

@@ -86,6 +86,7 @@ def _in_user_units(
     testable, standardized = debiased.estimable.copy(), request.standardized
     scale = np.where(testable, problem.scale[nodes], 1)
     unit = np.ones(len(nodes)) if standardized else problem.y_scale / scale
+    unit /= debiased.attenuation
     tested = np.sqrt(debiased.variance)
     estimate, std_error = debiased.estimate * unit, tested * unit
     sphere = None

@@ -13,6 +13,7 @@ from scipy.linalg.blas import dger
 
 from plsim import constants
 from plsim._core import bindings
+from plsim.inference.index.misfit import lack_of_fit
 from plsim.inference.linearization import Linearization
 from plsim.inference.nodewise import Nodewise, classic_nodewise, orthogonal_nodewise
 from plsim.inference.request import Request
@@ -23,6 +24,8 @@ from plsim.support.types import Floats, Ints, Mask
 #: Up to this many index columns, all are corrected whichever terms were asked for.
 NARROW_INDEX = 64
 OMITTED_CANDIDATES = 8
+#: With few rows the omitted share is vague, and its reciprocal must not run away.
+MOST_ATTENUATED = 0.5
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Debiased:
     noise: Noise
     widening: float  # the factor that alpha's variances include; see `_widening`
     density: float  # a z score for many omitted columns that matter
+    attenuation: float  # the factor by which they shrink log odds; see `_attenuation`
 
 
 def debias(
@@ -76,8 +80,11 @@ def debias(
     df[~is_active | (variance == 0)] = noise.score_df  # a lone pivot borrows its variance
     squared_angle = float(variance[:count] @ (is_active & estimable)[:count])
     widening = 1 if request.classic else _widening(model, squared_angle)
-    rows[:, :count] *= math.sqrt(widening)
-    variance[:count] *= widening
+    factor = widening
+    if problem.p > 1 and not request.classic:
+        factor *= lack_of_fit(model, rows[:, :count], fit.coef[nodes[:count]])
+    rows[:, :count] *= math.sqrt(factor)
+    variance[:count] *= factor
     return Debiased(
         model=model,
         nodes=nodes,
@@ -93,6 +100,7 @@ def debias(
         noise=noise,
         widening=widening,
         density=nodewise.density,
+        attenuation=_attenuation(model, nodewise.omitted_share),
     )
 
 
@@ -123,6 +131,19 @@ def _widening(model: Linearization, squared_angle: float) -> float:
     if model.levels is not None:
         return constants.MOST_WIDENING
     return min(1 + (squared_angle / constants.VAGUE) ** 2, constants.MOST_WIDENING)
+
+
+def _attenuation(model: Linearization, omitted_share: float) -> float:
+    """Omitted terms flatten a logistic curve, even if they confound nothing.
+
+    Averaged over them, the chance p has the slope E p (1 - p), which is that of its mean times
+    1 - the share that they explain of one trial's variance.
+    """
+    if not (omitted_share and model.problem.family.has_trials):
+        return 1
+    trials = model.problem.outcome.trials
+    per_trial = 1 if trials is None else model.noise_variance / float(trials.mean())
+    return max(1 - omitted_share * per_trial, MOST_ATTENUATED)
 
 
 def _nodes(d: int, wanted: Ints | None, in_norm: Mask) -> Ints:

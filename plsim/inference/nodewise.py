@@ -20,6 +20,7 @@ class Nodewise(NamedTuple):
     faint: Floats  # the summed importance of the columns that were barely chosen
     hat: Hat  # of the fit
     density: float = 0  # a z score for many omitted columns that matter
+    omitted_share: float = 0  # of the residual variance, which they explain
 
     def update(self, places: Ints, other: "Nodewise") -> None:
         """Take another regression of some nodes, unless it explains them wholly."""
@@ -57,9 +58,9 @@ def orthogonal_nodewise(
     lam = universal_level(model)
     found = _regress(model, _with_controls(working, scores), nodes, lam, control, omitted)
 
-    density = 0.0
+    density = share = 0.0
     if omitted is not None:
-        density, linear = omitted.density, slice(count, None)
+        density, share, linear = omitted.density, omitted.share(), slice(count, None)
         is_crowded = omitted.crowded(nodes[linear], found.residuals[:, linear], found.faint[linear])
         if len(crowded := count + np.flatnonzero(is_crowded & (found.products[linear] > 0))):
             matrix, low = _with_controls(working, model.scores()), min(omitted.low_level(), lam)
@@ -75,7 +76,7 @@ def orthogonal_nodewise(
         weighted = _regress(model, matrix, nodes[:count], lam, control)
         weighted.residuals[:] *= roots
         found.update(np.arange(count), weighted)
-    return found._replace(density=density)
+    return found._replace(density=density, omitted_share=share)
 
 
 def _regress(

@@ -58,6 +58,8 @@ class Delta:
         self.debiased = debiased = coefficients.debiased
         self.model = model = debiased.model
         self._is_curved = not (on_predictor or model.problem.family.is_linear)
+        #: Averages of chances are not attenuated by omitted terms, but log odds are.
+        self.unit = 1 / debiased.attenuation if on_predictor else 1
         self.count, self.fitted = debiased.index_count, model.estimate.coef[debiased.nodes]
         self.is_known: Mask = coefficients.testable | (coefficients.std_error == 0)
         # Averaging takes away variance but not bias, so knots must outgrow the link's n^(1/5).
@@ -192,7 +194,7 @@ class Delta:
         variance *= np.where(moved[:, : self.count].any(axis=1), debiased.widening**2, 1)
         is_lost = (moved & ~self.is_known).any(axis=1)
         errors = np.where(is_lost, np.inf, np.sqrt(variance + sampling))
-        return Found(np.where(is_lost, np.nan, estimate), errors, df)
+        return Found(np.where(is_lost, np.nan, self.unit * estimate), self.unit * errors, df)
 
     def finish_averages(self, averages: list[Average], moved: list[Ints]) -> Found:
         """`moved` holds the columns that each average is about."""

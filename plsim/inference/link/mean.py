@@ -12,6 +12,7 @@ import numpy as np
 from plsim.inference.link.spline import link_splines, regress
 from plsim.inference.variance import Covariance
 from plsim.inference.working.model import WorkingModel
+from plsim.inference.working.noise_level import with_overdispersion
 from plsim.inference.working.omitted import Omitted
 from plsim.support.splines import NaturalSplines
 from plsim.support.types import Floats, Ints
@@ -82,10 +83,10 @@ class MeanModel:
         # Either could hold up to all of the residual variance, on the scale of the predictor.
         unexplained = min(noise.variance / model.weights.mean(), max(noise.variance, 1))
         is_missed = problem.p > 1 and not working.evidence.is_identified
-        share = Omitted(model, model.scores()).share() if model.solution.leaves_some_out else 0
+        share = Omitted(model, model.scores()).share(1) if model.solution.leaves_some_out else 0
         return cls(
             replace(surface, coef=found.coef),
-            Covariance.of(found.rows, noise),
+            Covariance.of(found.rows, with_overdispersion(noise, model)),
             unexplained * is_missed,
             unexplained * share,
             noise_at,

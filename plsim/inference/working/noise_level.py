@@ -1,10 +1,13 @@
-"""How the variance of the noise changes along the index."""
+"""How the variance of the noise changes along the index, or with the mean of a count."""
+
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtri
 
 from plsim._core import bindings
 from plsim.inference.linearization import Linearization
+from plsim.inference.variance import Noise
 from plsim.support.types import Floats
 
 #: An F statistic below this, two standard errors squared, is put down to chance.
@@ -38,3 +41,14 @@ def relative_variance(model: Linearization) -> Floats | None:
     variance[model.order] = np.square(1 + change)
     weights = model.problem.weights
     return variance / np.average(variance, weights=weights)
+
+
+def with_overdispersion(noise: Noise, model: Linearization) -> Noise:
+    """Give overdispersed counts the relative variances of a negative binomial law, 1 + k mu.
+
+    Rows with a large mean weigh most in a Poisson fit, and their sandwich is the least reliable.
+    """
+    if noise.events is None or model.problem.family.name != "poisson" or noise.variance <= 1:
+        return noise
+    growth = (noise.variance - 1) * noise.events / noise.events.mean()
+    return replace(noise, levels=(1 + growth) / noise.variance)

@@ -64,10 +64,15 @@ class Omitted:
         """The z score of sum(t_k^2), against the hypothesis that no omitted column affects y."""
         return self._excess / math.sqrt(2 * self._count * self._overlap)
 
-    def share(self) -> float:
-        """What the omitted columns explain of the residual variance, plus a standard error."""
+    def share(self, standard_errors: float = 0) -> float:
+        """What the omitted columns explain of the residual variance, plus some standard errors.
+
+        The few that stand out from chance tell of it more precisely than the sum over all does.
+        """
         error = math.sqrt(2 * self._count / self._overlap) / self._df
-        return min(max(self.density + 1, 0) * error, 1)
+        squares = self.importance[self.importance > 1 + self._largest_t**2] - 1
+        least = float(squares.sum()) / self._overlap / self._df
+        return min(max((self.density + standard_errors) * error, least), 1)
 
     def low_level(self) -> float:
         """The lasso level at which chance takes a set share of a node's variance.

@@ -1,0 +1,42 @@
+"""Coverage where the fit misses a part of the truth: a sharp link, or many weak effects."""
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+import plsim
+
+
+def genotype_sample(seed, link, n=8000):
+    rng = np.random.default_rng(seed)
+    Z, X = rng.binomial(2, 0.3, (n, 4)), rng.normal(size=(n, 2))
+    return link(Z[:, :3].sum(axis=1) - 2.0) + X[:, 0] + rng.normal(size=n), Z, X
+
+
+def test_alpha_is_covered_where_a_discrete_index_keeps_the_link_coarse():
+    truth, covered = np.array([1, 1, 1, 0]) / 3**0.5, []
+    for seed in range(20):
+        result = plsim.fit(*genotype_sample(seed, lambda u: 4 * np.abs(u))).infer()
+        low, high = result.conf_int()[:4].T
+        covered.append((low <= truth) & (truth <= high))
+        assert (high - low).max() < 0.2
+    assert np.mean(covered) >= 0.92
+
+
+def test_a_link_that_fits_a_discrete_index_costs_no_length():
+    y, Z, X = genotype_sample(0, lambda u: u)
+    design = np.column_stack([np.ones(len(y)), Z, X])
+    # The null column's slope over the length of the others is its entry of alpha.
+    least_squares = np.sqrt(np.linalg.inv(design.T @ design)[4, 4] / 3)
+    assert plsim.fit(y, Z, X).infer().std_error[3] == pytest.approx(least_squares, rel=0.15)
+
+
+def test_log_odds_are_not_shrunk_by_effects_that_are_too_weak_to_select():
+    beta, estimates = np.r_[1.0, np.full(30, 0.25), np.zeros(119)], []
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(400, len(beta)))
+        fit = plsim.fit(rng.random(400) < expit(X @ beta), None, X, family="binomial")
+        estimates.append(fit.infer([0]).estimate[0])
+    # Leaving the thirty out shrinks the first to about 0.75.
+    assert np.mean(estimates) == pytest.approx(1, abs=0.1)
