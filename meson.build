@@ -48,15 +48,18 @@ cython_args = [
 # Each module cimports only from those before it.
 core = {
   'base': ['linalg', 'ordering'],
-  'columns': ['standardize'],
+  'columns': ['standardize', 'view', 'compact'],
   'family': ['family', 'excess'],
-  'smooth': ['smoother', 'curve', 'table', 'holdout', 'absorb'],
+  'smooth': ['smoother', 'curve', 'table', 'holdout', 'absorb', 'matrix'],
   'solve': ['descent', 'gram', 'working_set', 'path'],
   'select': ['subset', 'selector'],
   'model': ['units', 'scoring', 'profile', 'bandwidth', 'step', 'gauss_newton', 'rounds'],
   'search': ['directions', 'pilot', 'multistart', 'fit'],
-  'nodewise': ['projection', 'screen', 'node', 'schedule'],
-  'bindings': ['control', 'columns', 'family_view', 'problem_view', 'profile_view', 'kernels'],
+  'nodewise': ['projection', 'screen', 'coarse', 'node', 'schedule'],
+  'bindings': [
+    'control', 'columns', 'family_view', 'problem_view', 'matrix_view', 'profile_view', 'kernels',
+    'pieces', 'regressions',
+  ],
 }
 modules = [['plsim', 'cython_api']]
 foreach folder, names : core

@@ -91,11 +91,11 @@ def hat_values(columns):
 
 def linearize(problem, coef, bandwidth, slope=None):
     """(S, r, W) of a standardised problem, in the order of its rows and without root weights."""
-    p, (Z, X) = problem.p, np.hsplit(problem.data, [problem.p])
+    p, (Z, X) = problem.p, np.hsplit(problem.data.dense, [problem.p])
     u, partial = Z @ coef[:p], problem.y - X @ coef[p:]
     # Within a fit, points a fifth of a bandwidth apart count as tied.
     S, slopes = smoother(u, bandwidth, weights=problem.weights, resolution=0.2 * bandwidth)
-    W = problem.data - S @ problem.data
+    W = problem.data.dense - S @ problem.data.dense
     W[:, :p] *= (slopes @ partial if slope is None else slope)[:, None]
     return S, partial - S @ partial, W
 

@@ -80,7 +80,7 @@ def test_the_correction_matches_the_dense_oracle(shape, method, weighted, monkey
     size = len(y) / np.mean(squared_roots**2)
     lams = np.full(problem.d, np.sqrt(2 * np.log(problem.d) / size) / (1 if orthogonal else 2))
 
-    def every_seventh(omitted, nodes, *_):
+    def every_seventh(omitted, scores, nodes, *_):
         lams[nodes[nodes % 7 == 0]] = omitted.low_level()
         return nodes % 7 == 0
 

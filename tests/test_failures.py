@@ -37,29 +37,28 @@ def test_a_failed_worker_ends_the_nodewise_regressions(columns, workers_that_run
         np.arange(columns, dtype=np.intc),
     )
     with pytest.raises(RuntimeError, match="no more threads"):
-        bindings.regress_nodes(W, nodes[:0], nodes, 0.6, True, False, failing(workers_that_run))
+        bindings.Regressor(W, nodes[:0]).regress(nodes, 0.6, True, False, failing(workers_that_run))
 
 
 def test_workers_that_never_ran_give_no_result():
     W, nodes = np.random.default_rng(0).normal(size=(30, 100)), np.arange(100, dtype=np.intc)
     idle = bindings.Control(2, lambda task, workers: None)
     with pytest.raises(bindings.Stopped):
-        bindings.regress_nodes(W, nodes[:0], nodes, 0.6, True, False, idle)
+        bindings.Regressor(W, nodes[:0]).regress(nodes, 0.6, True, False, idle)
     with pytest.raises(bindings.Stopped):
         solve(prepare(*draw("sine", 0)[:3]), Options(), idle)
 
 
 def test_a_nodewise_regression_that_does_not_converge_is_named(monkeypatch):
-    regress_nodes = bindings.regress_nodes
-
-    def one_unfinished(*arguments):
-        found = regress_nodes(*arguments)
-        found[2][-1] = False
-        return found
+    class OneUnfinished(bindings.Regressor):
+        def regress(self, *arguments):
+            found = super().regress(*arguments)
+            found[2][-1] = False
+            return found
 
     fit = plsim.fit(*draw("sine", 0)[:3])
     assert fit.infer().notes == []
-    monkeypatch.setattr(bindings, "regress_nodes", one_unfinished)
+    monkeypatch.setattr(bindings, "Regressor", OneUnfinished)
     assert "'x399' did not converge" in " ".join(fit.infer().notes)
 
 

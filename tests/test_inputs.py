@@ -77,7 +77,7 @@ def test_the_problem_is_standardised_under_the_weights():
     raw = np.column_stack([Z, X])
     mean = np.average(raw, axis=0, weights=WEIGHTS)
     scale = np.sqrt(np.average((raw - mean) ** 2, axis=0, weights=WEIGHTS))
-    assert_allclose(problem.data, (raw - mean) / scale, atol=1e-12)
+    assert_allclose(problem.data.dense, (raw - mean) / scale, atol=1e-12)
     assert_allclose(problem.weights, WEIGHTS / WEIGHTS.mean())
     assert_allclose(problem.y * problem.y_scale + problem.y_mean, y, atol=1e-12)
 
@@ -219,4 +219,4 @@ def test_preparing_makes_one_copy(form):
     problem = prepare(response, index, linear)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 1.3 * problem.data.nbytes
+    assert peak < 1.3 * problem.data.dense.nbytes

@@ -20,7 +20,7 @@ import resource
 import numpy as np, plsim
 rng = np.random.default_rng(0)
 y, Z = rng.normal(size=20_000), rng.normal(size=(20_000, 2))
-X = rng.integers(0, 3, size=(20_000, 2_000), dtype=np.int8)
+X = rng.integers(0, 3, size=(20_000, 2_000), dtype=np.int32)
 plsim.fit(y[:100], Z[:100]).infer()
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 500_000_000, resource.RLIM_INFINITY))
@@ -68,9 +68,10 @@ def test_a_job_beyond_the_memory_cap_is_refused_and_the_next_one_runs():
 
 @posix
 def test_a_huge_sparse_matrix_is_refused_before_it_is_expanded():
-    X = sparse.csr_array((10**5, 10**8))
-    with pytest.raises(ValueError, match=r"needs 160,000\.00 GB"):
-        plsim.fit(np.arange(10**5), X=X)
+    with pytest.raises(ValueError, match=r"needs 1,600\.16 GB"):
+        plsim.fit(np.arange(10**5), X=sparse.csr_array((10**5, 10**9)))
+    with pytest.raises(ValueError, match="product must be at most"):
+        plsim.fit(np.arange(2 * 10**5), X=sparse.csr_array((2 * 10**5, 2 * 10**5)))
 
 
 @pytest.mark.parametrize("shape", [(2**31, 1), (10, 2**31)])

@@ -28,7 +28,7 @@ def universal(W):
 def regress(W, support, nodes, lam, refit=True, workers=1):
     control = bindings.Control(workers, lambda task, k: map_threads(task, range(k), k))
     support, nodes = np.array(support, np.intc), np.array(nodes, np.intc)
-    return bindings.regress_nodes(W.copy(), support, nodes, lam, refit, True, control)
+    return bindings.Regressor(W.copy(), support).regress(nodes, lam, refit, True, control)
 
 
 def assert_dense(W, support, nodes, lam, refit=True, checked=None):
@@ -138,9 +138,7 @@ def test_only_barely_chosen_columns_count_as_faint():
     W = np.linalg.qr(np.random.default_rng(0).normal(size=(400, 30)))[0]
     W[:, 0] += W[:, 1:5] @ [1, 0.3, 0.33, 0.1]  # cosines of 0.67, 0.2, 0.22 and 0.07
     nodes, importance = np.arange(1, dtype=np.intc), 10.0 ** np.arange(30)
-    found = bindings.regress_nodes(
-        np.ascontiguousarray(W).copy(),
-        nodes[:0],
+    found = bindings.Regressor(np.ascontiguousarray(W).copy(), nodes[:0]).regress(
         nodes,
         0.18,
         True,
@@ -149,3 +147,21 @@ def test_only_barely_chosen_columns_count_as_faint():
         importance,
     )
     assert found[3] == importance[2] + importance[3]
+
+
+@pytest.mark.parametrize("rho", [0, 0.7, 0.98, 0.9995])
+@pytest.mark.parametrize("n", [60, 400])
+def test_rounded_cosines_hide_no_column(n, rho):
+    """The lasso's optimality conditions, for every node against every column."""
+    W = np.random.default_rng(n).normal(size=(n, 2700))
+    for j in range(1, 2700):
+        W[:, j] = rho * W[:, j - 1] + np.sqrt(1 - rho**2) * W[:, j]
+    lam, control = universal(W), bindings.Control()
+    nodes = np.arange(2700, dtype=np.intc)
+    residuals, products, converged = bindings.Regressor(W.copy(), nodes[:0]).regress(
+        nodes, lam, False, False, control
+    )[:3]
+    cosines = (residuals / np.linalg.norm(residuals, axis=0)).T @ (W / np.linalg.norm(W, axis=0))
+    np.fill_diagonal(cosines, 0)
+    assert converged.all()
+    assert np.abs(cosines[products > 0]).max() == pytest.approx(lam, rel=1e-4)

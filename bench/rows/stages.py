@@ -74,11 +74,13 @@ def _replay(y: np.ndarray, Z: np.ndarray, X: np.ndarray) -> Iterator[tuple[str, 
     seconds = timed(lambda: Linearization(solution, guarded=True).scores()).seconds
     yield "linearise", seconds, SMOOTHER_FLOPS * entries, 2 * entries
 
-    scores, nodes = link.scores(), np.arange(d, dtype=np.intc)
+    nodes = np.arange(d, dtype=np.intc)
     support, lam = link.free_columns, math.sqrt(2 * math.log(d) / n)
     seconds = timed(
-        lambda matrix: bindings.regress_nodes(matrix, support, nodes, lam, True, False, control),
-        setup=scores.copy,
+        lambda matrix: bindings.Regressor(matrix, support).regress(
+            nodes, lam, True, False, control
+        ),
+        setup=lambda: link.scores().matrix(),
     ).seconds
     yield "nodewise lasso", seconds, entries * (d + 2 * size), 3 * entries
 

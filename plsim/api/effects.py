@@ -17,7 +17,7 @@ from plsim.inference.coefficients import Coefficients
 from plsim.inference.effects.delta import STEP, Delta, Found
 from plsim.inference.effects.differences import Pairs
 from plsim.support.messages import check_choice
-from plsim.support.types import Floats, Ints, Table, Term, Terms
+from plsim.support.types import Floats, Ints, Mask, Table, Term, Terms
 
 CURVE_POINTS = 25
 #: The most groups of `by`; a column with more is taken for a mistake.
@@ -146,8 +146,8 @@ class Effects(Model, ABC):
         start = median if reference is None else reference
         if not (len(at) and np.isfinite([*at, start]).all()):
             raise ValueError("values and reference must be finite numbers")
-        held = self._held(others)
-        found = [Comparison(f"{name}={v:g}", held | {name: v}, held | {name: start}) for v in at]
+        held = self._held(others) | {name: start}
+        found = [Comparison(f"{name}={v:g}", held | {name: v}, held) for v in at]
         return self._compare(found, scale, None, at, name)
 
     def interquartile_effects(
@@ -232,12 +232,14 @@ class Effects(Model, ABC):
     def _profile_rows(self, given: Table) -> Floats:
         predictor = self._predictor
         given = read_data(given).table if isinstance(given, Mapping) else given
-        parts: Any = given if isinstance(given, tuple) and len(given) == 2 else (given, None)
+        parts: tuple[Any, Any] = (
+            given if isinstance(given, tuple) and len(given) == 2 else (given, None)
+        )
         is_bare = isinstance(given, np.ndarray | list) and 0 < predictor.p < len(predictor.names)
         if is_bare:
-            parts = tuple(np.split(np.atleast_2d(given), [predictor.p], axis=1))
-        rows = predictor.read(*parts)
-        predictor.index(rows)  # for its warning
+            parts = np.atleast_2d(given)[:, : predictor.p], np.atleast_2d(given)[:, predictor.p :]
+        rows = np.vstack(list(predictor.read(*parts)))
+        predictor.checked(predictor.index(rows))
         return rows
 
     @cached_property
@@ -274,13 +276,15 @@ class Effects(Model, ABC):
         weights = problem.row_weights
         delta = self._delta(known.columns_of({v for c in comparisons for v in c.first}), scale)
         names, averages, moved, defined = [], [], [], []
+        reference, everyone = None, weights / problem.n
         for comparison in comparisons:
-            first, second = known.change(comparison.first), known.change(comparison.second)
+            first = known.change(comparison.first)
+            if comparison.second is not reference:
+                reference, second = comparison.second, known.change(comparison.second)
             # A derivative that moves no column is that of a step.
             is_flat = np.ndim(comparison.step) > 0 and not len(_differing(first, second))
             for code, label in enumerate(labels):
-                shares = weights * (codes == code)
-                shares /= shares.sum()
+                shares = everyone if by is None else _within(weights, codes == code)
                 names.append(comparison.name + label)
                 averages.append(delta.difference(first, second, shares, comparison.step))
                 moved.append(_differing(first, second, shares))
@@ -298,6 +302,10 @@ class Effects(Model, ABC):
             raise ValueError(f"by has {len(labels)} groups, and at most {MAX_GROUPS} are allowed")
         title = f"{by}=" if isinstance(by, str) else ""
         return codes, [f" | {title}{label_text(label)}" for label in labels.tolist()]
+
+
+def _within(weights: Floats, is_member: Mask) -> Floats:
+    return weights * is_member / (weights @ is_member)
 
 
 def _differing(first: Change, second: Change, shares: Floats | None = None) -> Ints:

@@ -2,15 +2,18 @@
 
 import copy
 import math
+from collections.abc import MutableMapping
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from plsim.api.checks import Checks, run_checks
 from plsim.api.effects import Effects
 from plsim.api.inference import Inference
-from plsim.data.checks.limits import INFERENCE_COPIES, check_memory
+from plsim.data.checks.limits import check_inference
 from plsim.fitting.path import penalty_path
 from plsim.fitting.predictor import Predictor
 from plsim.fitting.quality import Quality
@@ -54,6 +57,13 @@ class Fit(Effects):
         self.lam, self.converged = estimate.lam, estimate.converged
         self.penalty, self.refit = solution.options.penalty_name, solution.options.refits
         self.notes: list[str] = [*problem.notes, *solution.notes()]
+        self._tables: MutableMapping[Request, Coefficients] = WeakValueDictionary()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_tables": {}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _tables=WeakValueDictionary())
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -309,12 +319,16 @@ class Fit(Effects):
         wanted = None if terms is None else problem.names.positions(terms)
         if wanted is not None and not len(wanted):
             raise ValueError("terms is empty; pass None for every term")
-        return Inference(self, self._solution, self._correct(wanted, request))
+        coefficients = self._correct(wanted, request)
+        if wanted is None:
+            self._tables[request] = coefficients
+        return Inference(self, self._solution, coefficients)
 
     def _correct(self, wanted: Ints | None, request: Request) -> Coefficients:
         solution = self._solution
         problem, options = solution.problem, solution.options
-        check_memory("inference on", problem.n, problem.d, copies=INFERENCE_COPIES)
+        check_inference(problem.n, problem.d, problem.d if wanted is None else len(wanted))
+        problem.data.check_unchanged()
         working = as_fitted(solution) if request.classic else self._working
         return run_job(
             lambda control: correct(solution, working, wanted, request, control),
@@ -326,9 +340,11 @@ class Fit(Effects):
     def _correct_with(self, columns: Ints, request: Request | None = None) -> Coefficients:
         request = request or Request()
         fit = self._solution.estimate if request.classic else self._working.model.estimate
-        return self._correct(
-            np.union1d(columns, np.flatnonzero(fit.active)).astype(np.intc), request
-        )
+        wanted = np.union1d(columns, np.flatnonzero(fit.active)).astype(np.intc)
+        # A result that the user still holds may be this very one, and as large as the data.
+        if len(wanted) == len(fit.active) and (held := self._tables.get(request)):
+            return held
+        return self._correct(wanted, request)
 
     def summary(self, max_rows: int | None = summaries.MAX_ROWS) -> Summary:
         """The tuning, the quality of the fit and the selected terms, to print or display.
@@ -357,6 +373,8 @@ class Fit(Effects):
     def _working(self) -> WorkingModel:
         solution = self._solution
         size, n_jobs = solution.problem.data.size, solution.options.n_jobs
+        check_inference(solution.problem.n, solution.problem.d, 0)
+        solution.problem.data.check_unchanged()
         return run_job(lambda control: working_model(solution, control), size, n_jobs)
 
     @cached_property
@@ -369,6 +387,7 @@ class Fit(Effects):
 
     @cached_property
     def _mean_model(self) -> MeanModel:
+        self._solution.problem.data.check_unchanged()
         return MeanModel.of(self._working)
 
     @cached_property

@@ -8,7 +8,7 @@ import numpy as np
 from plsim.fitting.predictor import Predictor, numbers_for
 from plsim.inference.link.bands import Band
 from plsim.inference.link.mean import MeanModel
-from plsim.inference.link.prediction import intervals
+from plsim.inference.link.prediction import evaluate, intervals
 from plsim.support.files import write_whole
 from plsim.support.messages import check_choice, check_level, compose, keyword
 from plsim.support.types import Floats, Table
@@ -77,9 +77,8 @@ class Model:
         """
         check_choice("scale", scale, SCALES)
         predictor = self._predictor
-        rows = predictor.read(Z, X)
-        known = predictor.known_terms(Z, X, len(rows), offset, absorb)
-        total = predictor.without_offset(rows) + known.total
+        total = predictor.without_offset(Z, X)
+        total += predictor.known_terms(Z, X, len(total), offset, absorb).total
         is_plain = scale == "predictor" or predictor.family.is_linear
         return total if is_plain else predictor.family.mean(total)
 
@@ -109,13 +108,12 @@ class Model:
         check_level(level)
         check_choice("kind", kind, ("observation", "mean"))
         predictor = self._predictor
-        rows = predictor.read(Z, X)
-        predictor.index(rows)  # for its warning
-        known = predictor.known_terms(Z, X, len(rows), offset, absorb)
+        rows = evaluate(predictor, self._mean_model, Z, X)
+        known = predictor.known_terms(Z, X, len(rows.mean), offset, absorb)
         if kind == "mean":
             return intervals(predictor, self._mean_model, rows, known, level, None)
         trials = predictor.coding.named("trials", Z, X) if trials is None else trials
-        sizes = numbers_for(1 if trials is None else trials, "trials", len(rows))
+        sizes = numbers_for(1 if trials is None else trials, "trials", len(rows.mean))
         if trials is not None and not predictor.family.has_trials:
             raise ValueError(compose(keyword("trials"), " needs ", keyword("family", "binomial")))
         if (sizes < 1).any() or (sizes % 1).any():

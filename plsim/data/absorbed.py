@@ -8,6 +8,7 @@ from scipy.linalg import qr
 
 from plsim._core import bindings
 from plsim.data.checks.aliasing import find_aliased
+from plsim.data.columns import Columns
 from plsim.data.dependence import Dependence
 from plsim.data.tables.labels import Labels
 from plsim.support.types import Floats, Ints, Mask
@@ -56,10 +57,9 @@ class Absorbed:
         """
         within = data.copy()
         bindings.absorb(within, self, None, 1e-16)
-        left = bindings.standardize(within, None)[1]
-        is_explained = left**2 < EXPLAINED
-        within[:, is_explained], left[is_explained] = 0, 0
-        aliased = find_aliased(within, left)
+        left = Columns.of(within, None)
+        is_explained = left.scale**2 < EXPLAINED
+        aliased = find_aliased(left.without(np.flatnonzero(is_explained)))
         tied = aliased[~is_explained[aliased] & (aliased >= p)]
         if not len(tied):
             return is_explained, aliased, tied

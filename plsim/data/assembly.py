@@ -13,6 +13,7 @@ from plsim.data.checks.aliasing import find_aliased
 from plsim.data.checks.extremes import describe_extremes, find_extremes
 from plsim.data.checks.limits import check_size
 from plsim.data.checks.rows import RowInputs, block_gaps, check_row_count
+from plsim.data.columns import Columns
 from plsim.data.dependence import structure_of
 from plsim.data.options import DataOptions, family_named
 from plsim.data.outcome import Outcome, read_response
@@ -46,13 +47,13 @@ def with_response(problem: Problem, y: Floats, options: DataOptions) -> Problem:
 
 def _assembled_again(design: Problem, y: Floats, options: DataOptions) -> Problem:
     """The coding stays, so that each term keeps its meaning if a level loses all its rows."""
-    values, columns, p = design.data * design.scale + design.mean, design.names.columns, design.p
+    (Z, X), columns, p = design.data.original(design.p), design.names.columns, design.p
     forced = [columns[j] for j in np.flatnonzero(design.roles == bindings.FORCED)]
     used = np.arange(design.n) if design.rows is None else design.rows
     problem = assemble(
         Block("y", y[:, None]),
-        NamedBlock("Z", values[:, :p], columns[:p]),
-        NamedBlock("X", values[:, p:], columns[p:]),
+        NamedBlock("Z", Z, columns[:p]),
+        NamedBlock("X", X, columns[p:]),
         design.inputs,
         replace(options, unpenalized=forced, smooth=[columns[j] for j in design.smooth]),
         used,
@@ -63,7 +64,8 @@ def _assembled_again(design: Problem, y: Floats, options: DataOptions) -> Proble
 
 def with_extremes_noted(problem: Problem, in_columns: bool = True) -> Problem:
     """The last step, since the notes give rows by their positions in the user's data."""
-    in_y = find_extremes(problem.y[:, None], problem.weights) if problem.family.is_linear else {}
+    y = Columns.of(problem.y[:, None].copy(), problem.weights)
+    in_y = find_extremes(y, problem.weights) if problem.family.is_linear else {}
     in_data = find_extremes(problem.data, problem.weights) if in_columns else {}
     if not (in_y or in_data):
         return problem
@@ -86,7 +88,8 @@ def assemble(
     check_aligned([response, *parts, *inputs.blocks()])
     check_row_count(n)
     levels = max((len(term) for part in parts for term in part.factors.values()), default=0)
-    check_size(n, sum(part.shape[1] for part in parts), levels)
+    stored = parts[-1].shape[1] if _stays_compact(parts, inputs) else 0
+    check_size(n, sum(part.shape[1] for part in parts), levels, stored)
     if response.named:
         design.check_response_name(response.names[0], parts)
     problem = _standardize(response, parts, inputs, options, positions)
@@ -117,6 +120,20 @@ def read_parts(Z: Table, X: Table) -> list[Block]:
     return parts
 
 
+def _stays_compact(parts: Sequence[Block], inputs: RowInputs) -> bool:
+    """Absorbing effects takes every column as dense numbers anyway."""
+    last = parts[-1]
+    is_large = last.title == "X" and bindings.is_worth_sparing(*last.shape)
+    return is_large and inputs.absorb is None and last.is_compact()
+
+
+def _columns(parts: Sequence[Block], inputs: RowInputs, weights: Floats | None) -> Columns | None:
+    if not _stays_compact(parts, inputs):
+        return Columns.standardize(stack(parts), weights)
+    dense = stack(parts[:-1]) if len(parts) > 1 else np.empty((parts[0].shape[0], 0))
+    return Columns.standardize(dense, weights, parts[-1].stored())
+
+
 def _outcome(y: Floats, inputs: RowInputs, options: DataOptions, rows: Ints | None) -> Outcome:
     outcome = Outcome.of(family_named(options.family), y, inputs)
     outcome.check_range(rows)
@@ -142,15 +159,15 @@ def _standardize(
     outcome = _outcome(y, inputs, options, positions)
     if inputs.absorb is not None and _informative(inputs, outcome)[1]:
         return None
-    names, weights, data = design.name_columns(parts), inputs.unit_weights(), stack(parts)
-    if (moments := bindings.standardize(data, weights)) is None:
+    names, weights = design.name_columns(parts), inputs.unit_weights()
+    if (data := _columns(parts, inputs, weights)) is None:
         return None
-    mean, scale = moments
+    scale = data.scale
     outcome, y, y_mean, y_scale = outcome.standardized(weights)
     p = parts[0].shape[1] if parts[0].title == "Z" else 0
     if p:
-        design.check_index_varies(data, p, names)
-    roles = np.full(len(mean), bindings.PENALIZED, np.int8)
+        design.check_index_varies(data.dense, p, names)
+    roles = np.full(len(scale), bindings.PENALIZED, np.int8)
     smooth = () if options.smooth is None else tuple(names.positions(options.smooth).tolist())
     for j in smooth:
         design.check_can_bend(data, j, p, names)
@@ -158,7 +175,7 @@ def _standardize(
     if options.unpenalized is not None:
         roles[names.positions(options.unpenalized)] = bindings.FORCED
     with single_threaded_blas:  # woken BLAS threads would go on spinning through the fit
-        aliased = find_aliased(data, scale)
+        aliased = find_aliased(data)
     if len(aliased):
         roles[scale == 0] = bindings.EXCLUDED
         if len(parts) == 2 and not (parts[0].named and parts[1].named):
@@ -168,8 +185,6 @@ def _standardize(
         data=data,
         y=y,
         p=p,
-        mean=mean,
-        scale=scale,
         y_mean=y_mean,
         y_scale=y_scale,
         outcome=outcome,
@@ -197,7 +212,7 @@ def _without_explained(problem: Problem, absorbed: Absorbed) -> Problem:
     p, varies, columns = problem.p, problem.scale > 0, problem.names.columns
     check_row_count(problem.free_rows, [f"The absorbed effects take {absorbed.rank} of the rows."])
     with single_threaded_blas:
-        is_explained, aliased, redundant = absorbed.sort_out(problem.data, p)
+        is_explained, aliased, redundant = absorbed.sort_out(problem.data.dense, p)
     if p and is_explained[:p].all():
         raise ValueError(
             f"the absorbed effects explain the whole index, {listing(columns[:p])}; leave it out"
@@ -213,10 +228,11 @@ def _without_explained(problem: Problem, absorbed: Absorbed) -> Problem:
         if len(found)
     ]
     blank = np.append(in_linear, redundant)
-    problem.data[:, blank], problem.scale[blank], problem.roles[blank] = 0, 0, bindings.EXCLUDED
+    data, problem.roles[blank] = problem.data.without(blank), bindings.EXCLUDED
     return replace(
         problem,
+        data=data,
         aliased=np.union1d(problem.aliased, aliased[aliased >= p]),
-        smooth=tuple(j for j in problem.smooth if problem.scale[j] > 0),
+        smooth=tuple(j for j in problem.smooth if data.scale[j] > 0),
         notes=problem.notes + tuple(notes),
     )

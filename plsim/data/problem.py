@@ -1,6 +1,6 @@
 """The validated, standardised data that every later stage reads."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from plsim._core import bindings
 from plsim.data.absorbed import Absorbed
 from plsim.data.checks.rows import RowInputs
+from plsim.data.columns import Columns, aligned
 from plsim.data.curves import Curve
 from plsim.data.dependence import Dependence, Structure
 from plsim.data.outcome import Outcome
@@ -24,11 +25,9 @@ class Problem:
     starts from, and the predictor keeps its units.
     """
 
-    data: Floats
+    data: Columns
     y: Floats
     p: int
-    mean: Floats
-    scale: Floats  # zero for a constant column
     y_mean: float
     y_scale: float
     outcome: Outcome
@@ -45,18 +44,32 @@ class Problem:
     rows: Ints | None  # the positions in the user's data of the rows used, unless all are
     response_name: str = "y"
     curves: tuple[Curve, ...] = ()  # whose bends are the last columns
+    #: What follows from the design alone, and so serves every response.
+    shared: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Dask unpickles arrays into unaligned buffers, which the core must not read.
         self.__dict__.update({name: _aligned(value) for name, value in state.items()})
 
     @property
     def n(self) -> int:
-        return int(self.data.shape[0])
+        return len(self.y)
 
     @property
     def d(self) -> int:
-        return int(self.data.shape[1])
+        return len(self.roles)
+
+    @property
+    def mean(self) -> Floats:
+        return self.data.mean
+
+    @property
+    def scale(self) -> Floats:
+        """Zero for a constant column."""
+        return self.data.scale
+
+    @property
+    def Z(self) -> Floats:
+        return self.data.dense[:, : self.p]
 
     @property
     def shown(self) -> int:
@@ -88,7 +101,7 @@ class Problem:
     def view(self) -> bindings.ProblemView:
         units = self.dependence.labels
         return bindings.ProblemView(
-            self.data,
+            self.data.dense,
             self.y,
             self.weights,
             self.scale,
@@ -97,6 +110,7 @@ class Problem:
             None if units is None else units.astype(np.intc),
             None if self.family.is_linear else self.outcome,
             self.absorbed,
+            self.data.compact,
         )
 
     def within(self, rows: Ints, notes: tuple[str, ...]) -> "Problem":
@@ -107,17 +121,14 @@ class Problem:
     def with_curves(self, knots: tuple[int, ...]) -> "Problem":
         """With bends for each smooth column, from that many knots. It must have none yet."""
         curves = tuple(
-            Curve.over(j, self.data[:, j], count, self.weights)
+            Curve.over(j, self.data.column(j), count, self.weights)
             for j, count in zip(self.smooth, knots, strict=True)
         )
-        bends = np.hstack([curve.bends(self.data[:, curve.column]) for curve in curves])
-        mean, scale = bindings.standardize(bends, self.weights)
+        bends = np.hstack([curve.bends(self.data.column(curve.column)) for curve in curves])
         return replace(
             self,
-            data=np.hstack([self.data, bends]),
-            mean=np.append(self.mean, mean),
-            scale=np.append(self.scale, scale),
-            roles=np.append(self.roles, np.full(len(mean), bindings.FORCED, np.int8)),
+            data=self.data.followed_by(Columns.of(bends, self.weights)),
+            roles=np.append(self.roles, np.full(bends.shape[1], bindings.FORCED, np.int8)),
             curves=curves,
         )
 
@@ -129,5 +140,5 @@ class Problem:
 
 def _aligned(value: Any) -> Any:
     if isinstance(value, Outcome | Absorbed):
-        return replace(value, **{name: _aligned(field) for name, field in vars(value).items()})
-    return np.require(value, requirements=["C", "A"]) if isinstance(value, np.ndarray) else value
+        return replace(value, **{name: aligned(part) for name, part in vars(value).items()})
+    return aligned(value)

@@ -17,10 +17,10 @@ def without_redundant(problem: Problem, term: Ints) -> Problem | None:
     An empty cell in an interaction's baseline ties its other cells to a main effect.
     """
     tied = problem.aliased[problem.scale[problem.aliased] > 0]
-    own, others = np.intersect1d(tied, term), problem.data[:, np.setdiff1d(tied, term)]
+    own, others = np.intersect1d(tied, term), problem.data.take(np.setdiff1d(tied, term))
     if not len(own):
         return None
-    residual = problem.data[:, own]
+    residual = problem.data.take(own)
     if others.size:
         residual -= others @ lstsq(others, residual, cond=TOLERANCE**0.5)[0]
     triangle, order = qr(residual, mode="r", pivoting=True)
@@ -28,6 +28,6 @@ def without_redundant(problem: Problem, term: Ints) -> Problem | None:
     redundant = own[order[rank:]]
     if len(redundant) in (0, np.count_nonzero(problem.scale[term])):
         return None
-    data, scale, roles = problem.data.copy(), problem.scale.copy(), problem.roles.copy()
-    data[:, redundant], scale[redundant], roles[redundant] = 0, 0, bindings.EXCLUDED
-    return replace(problem, data=data, scale=scale, roles=roles, aliased=find_aliased(data, scale))
+    data, roles = problem.data.without(redundant), problem.roles.copy()
+    roles[redundant] = bindings.EXCLUDED
+    return replace(problem, data=data, roles=roles, aliased=find_aliased(data))

@@ -71,8 +71,8 @@ class Variables:
             return self._inputs[name].values
         if name in self._plain:
             j = self._plain[name]
-            return problem.data[:, j] * problem.scale[j] + problem.mean[j]
-        dummies = problem.data[:, problem.names.factors[name]] > 0
+            return problem.data.column(j) * problem.scale[j] + problem.mean[j]
+        dummies = problem.data.take(problem.names.factors[name]) > 0
         codes = np.where(dummies.any(axis=1), dummies.argmax(axis=1) + 1, 0)
         return np.array(self._factors[name], object)[codes]
 

@@ -42,9 +42,11 @@ def _wanted_knots(solution: Solution, counts: tuple[int, ...], most: int) -> tup
     wanted = []
     for j, count in zip(problem.smooth, counts, strict=True):
         bends = problem.bends_of(j)
-        partial = residual + (problem.data[:, bends] @ coef[bends])[order]
+        partial = residual + (problem.data.take(bends) @ coef[bends])[order]
         wanted.append(
-            _best_count(problem.data[order, j], partial, residual, weights / noise, count, most)
+            _best_count(
+                problem.data.column(j)[order], partial, residual, weights / noise, count, most
+            )
         )
     return tuple(wanted)
 

@@ -1,12 +1,13 @@
 """A fit as it predicts: without the rows that it was fitted to."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from plsim._core import bindings
-from plsim.data.checks.rows import find_gaps
+from plsim.data.checks.rows import gaps_in_runs
 from plsim.data.curves import Curve, with_bends
 from plsim.data.tables.coding import Coding, read_column
 from plsim.data.tables.labels import label_text, read_labels
@@ -88,24 +89,28 @@ class Predictor:
             tuple(sets),
         )
 
-    def read(self, Z: Table, X: Table) -> Floats:
-        """New data as one checked matrix [Z, X, bends], coded and scaled as the user's were."""
-        matrix = self.coding.matrix(Z, X)
-        if matrix.shape[1] != len(self.names):
-            raise ValueError(f"the new data give {matrix.shape[1]} of {len(self.names)} columns")
-        if not np.isfinite(matrix).all():
-            raise ValueError(f"the new data have {find_gaps(matrix, self.names).describe()}")
-        return with_bends(matrix, self.curves, self.mean, self.scale)
+    def read(self, Z: Table, X: Table) -> Iterator[Floats]:
+        """New data as checked runs of the rows [Z, X, bends], in the user's units."""
+        for matrix in self.coding.runs_of_rows(Z, X):
+            if matrix.shape[1] != len(self.names):
+                raise ValueError(
+                    f"the new data give {matrix.shape[1]} of {len(self.names)} columns"
+                )
+            if not np.isfinite(matrix).all():
+                gaps = gaps_in_runs(self.coding.runs_of_rows(Z, X), self.names)
+                raise ValueError(f"the new data have {gaps.describe()}")
+            yield with_bends(matrix, self.curves, self.mean, self.scale)
 
     def standardize(self, rows: Floats, columns: Ints) -> Floats:
         return (rows[:, columns] - self.mean[columns]) / self.scale[columns]
 
     def index(self, rows: Floats) -> Floats:
-        """Standardised, and with a warning if it lies beyond the fitted range."""
+        """Standardised."""
         columns = np.flatnonzero(self.coef[: self.p])
-        return self.checked(self.standardize(rows, columns) @ self.coef[columns])
+        return self.standardize(rows, columns) @ self.coef[columns]
 
     def checked(self, index: Floats) -> Floats:
+        """The same, with a warning if it lies beyond the fitted range."""
         if self.p and (count := np.count_nonzero((index < self.span[0]) | (index > self.span[1]))):
             warn(
                 f"{count} of {len(index)} points lie beyond the range of the fitted index; "
@@ -117,11 +122,16 @@ class Predictor:
     def link(self, index: Floats) -> Floats:
         return bindings.look_up(self.edges, self.levels, np.ascontiguousarray(index))
 
-    def without_offset(self, rows: Floats) -> Floats:
+    def without_offset(self, Z: Table, X: Table) -> Floats:
         """The predictor, at the average of any fixed effects."""
-        linear = self.p + np.flatnonzero(self.coef[self.p :])
-        total = self.link(self.index(rows)) + self.standardize(rows, linear) @ self.coef[linear]
-        return self.y_mean + self.y_scale * total
+        columns = self.p + np.flatnonzero(self.coef[self.p :])
+        index, linear = np.hstack(
+            [
+                [self.index(rows), self.standardize(rows, columns) @ self.coef[columns]]
+                for rows in self.read(Z, X)
+            ]
+        )
+        return self.y_mean + self.y_scale * (self.link(self.checked(index)) + linear)
 
     def known_terms(self, Z: Table, X: Table, count: int, offset: Table, absorb: Table) -> Known:
         """Without `absorb`, rows get the average effect."""

@@ -25,7 +25,9 @@ class Quality:
         """With the link from its table, so that these are the rows' predictions."""
         problem, coef, points = self._problem, self._solution.estimate.coef, self._solution.points
         linear = problem.p + np.flatnonzero(coef[problem.p :])
-        total = bindings.look_up(*points.table, points.at) + problem.data[:, linear] @ coef[linear]
+        total = (
+            bindings.look_up(*points.table, points.at) + problem.data.take(linear) @ coef[linear]
+        )
         if problem.absorbed is not None:
             total += points.effects[problem.absorbed.codes].sum(axis=1)
         return problem.y_mean + problem.y_scale * total + self._offset

@@ -144,6 +144,7 @@ class Solution:
 
     @cached_property
     def points(self) -> Points:
+        self.problem.data.check_unchanged()
         profile, problem = self.profile(), self.problem
         values, order, weights = np.empty((3, problem.n)), profile.order(), profile.weights()
         values[0, order], values[1, order] = profile.index(), profile.partial_residual()

@@ -27,7 +27,7 @@ MOST_CROSSED = 14
 #: The most sums of added columns that are tested.
 MOST_SUMS = 5
 #: Numbers in a block of added columns.
-BLOCK = 1 << 21
+BLOCK = 1 << 18
 
 
 class Finding(NamedTuple):
@@ -41,7 +41,7 @@ NOTHING = Finding(1.0, [])
 class ScoreTests:
     def __init__(self, model: Linearization) -> None:
         self._model = model
-        basis, whitener = orthonormalize(model.scores()[:, model.free_columns])
+        basis, whitener = orthonormalize(model.scores().take(model.free_columns))
         is_linear = (model.free_columns >= model.problem.p) & (
             model.free_columns < model.problem.shown
         )
@@ -79,7 +79,7 @@ class ScoreTests:
         p_values, loadings, step = (
             [np.zeros(0)],
             [np.zeros((len(self._linear), 0))],
-            max(BLOCK // n, 1),
+            max(BLOCK // n, 4),
         )
         sums = np.zeros((n, len(self._linear)))
         for left, right, degree in kinds:
@@ -164,8 +164,7 @@ def serial(model: Linearization) -> Finding:
     is_sorted = (steps >= 0).all() or (steps <= 0).all()  # then the order is not one of time
     if is_sorted or structure.periods or len(structure.clusters) > 1:
         return NOTHING
-    residual = np.empty(problem.n)
-    residual[model.order] = model.root_weights * model.residual
+    residual = model.in_data_order(model.root_weights * model.residual)
     products, units = residual[1:] * residual[:-1], problem.dependence.labels
     if structure.clusters and units is not None:
         pairs = np.sort([units[1:], units[:-1]], axis=0).astype(np.int64)
@@ -174,7 +173,8 @@ def serial(model: Linearization) -> Finding:
     p_value = float(ndtr(-products.sum() / np.sqrt(products @ products + 1e-300)))
     if p_value >= LEVEL:
         return Finding(p_value, [])
-    data = problem.data[:, : problem.shown]
-    persistence = np.einsum("ij,ij->j", data[1:], data[:-1]) / np.sqrt(problem.n)
+    batches = problem.data.batches(np.arange(problem.shown))
+    products = np.hstack([np.einsum("ij,ij->j", x[1:], x[:-1]) for _, x in batches])
+    persistence = products / np.sqrt(problem.n)
     count = np.count_nonzero(persistence > np.sqrt(2 * np.log(problem.shown / LEVEL)))
     return Finding(max(p_value, 1e-300), np.argsort(-persistence)[:count].tolist())

@@ -60,7 +60,7 @@ def debias(
     problem, fit, residual = model.problem, model.estimate, model.root_weights * model.residual
     scores = model.scores()
     control.raise_if_stopped()
-    in_norm = _norm_columns(model, scores, residual)
+    in_norm = _norm_columns(model, scores.held, residual)
     nodes = _nodes(problem.d, wanted, in_norm)
     if request.classic:
         nodewise = classic_nodewise(model, scores, nodes, control)

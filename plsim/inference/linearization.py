@@ -4,6 +4,7 @@ Nothing beyond this object needs to know the family, how the link was smoothed, 
 are stored. For a family that is not linear, eps is on the scale of Pearson's residuals.
 """
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -14,6 +15,8 @@ from plsim.data.dependence import Dependence, Hat, Smoothed
 from plsim.fitting.solution import Solution
 from plsim.inference.index import slope
 from plsim.inference.overfit import residual_factors
+from plsim.inference.scores import Scores
+from plsim.inference.tall import tall
 from plsim.inference.variance import Noise
 from plsim.support.types import Floats, Ints
 
@@ -96,9 +99,7 @@ class Linearization:
     def stretch(self) -> Floats:
         """cov(Z, u) / var(u): how far a change in each fitted entry stretches the index."""
         fitted = self.estimate.active[: self.problem.p].nonzero()[0]
-        weighted = np.empty(self.problem.n)
-        weighted[self.order] = self.shares * self.index
-        covariances = (weighted @ self.problem.data[:, : self.problem.p])[fitted]
+        covariances = (self.in_data_order(self.shares * self.index) @ self.problem.Z)[fitted]
         return covariances / (covariances @ self.estimate.coef[fitted] + 1e-300)
 
     @cached_property
@@ -135,15 +136,29 @@ class Linearization:
         """In place, take out any fixed effects: beside the link, if that has been taken out."""
         self._profile.absorb(matrix, under_link)
 
-    def columns(self, positions: Ints) -> Floats:
+    def columns(self, positions: Ints, rows: slice = slice(None)) -> Floats:
         """Some of the standardised columns."""
-        return self.problem.data.take(positions, axis=1).take(self.order, axis=0)
+        return self.problem.data.take(positions, self.order[rows])
+
+    def tall(self, make: Callable[[slice], Floats], width: int) -> Any:
+        """The matrix whose rows `make` gives. Dependent rows and fixed effects need it whole."""
+        in_blocks = self.dependence.labels is None and self.problem.absorbed is None
+        return tall(make, (self.problem.n, width), in_blocks and self.problem.data.compact is None)
+
+    def blocks(self, matrix: Any) -> Iterable[slice]:
+        is_whole = isinstance(matrix, np.ndarray)
+        return [slice(None)] if is_whole else self.dependence.row_blocks(matrix.shape[1])
+
+    def in_data_order(self, values: Floats) -> Floats:
+        unsorted = np.empty_like(values)
+        unsorted[self.order] = values
+        return unsorted
 
     def residualize(self, matrix: Floats) -> Floats:
         """(I - S) matrix."""
         return self._profile.residualize(matrix)
 
-    def scores(self) -> Floats:
+    def scores(self) -> Scores:
         """A new copy of the efficient score W = sqrt(w) [eta' (I - S) Z, (I - S) X].
 
         The pivot is held fixed, so its column is zero.
@@ -155,7 +170,8 @@ class Linearization:
             # A copy of the pivot would free alpha's length, and so confound every selected entry.
             copies = problem.aliased[problem.aliased < problem.p]
             scores[:, copies[~fit.active[copies]]] = 0
-        return scores
+        weights = self.weights if self.is_weighted else None
+        return Scores(scores, problem.d - scores.shape[1], self._profile, weights)
 
     def trace_to_noise(self, vectors: Floats) -> None:
         """In place, from l to the m for which l' sqrt(w) r = m' eps: m = (I - S)' sqrt(w) l."""

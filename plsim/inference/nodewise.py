@@ -8,6 +8,7 @@ import numpy as np
 from plsim._core import bindings
 from plsim.data.dependence import Hat
 from plsim.inference.linearization import Linearization
+from plsim.inference.scores import Scores
 from plsim.inference.working.model import WorkingModel
 from plsim.inference.working.omitted import Omitted
 from plsim.support.types import Floats, Ints, Mask
@@ -40,59 +41,73 @@ def universal_level(model: Linearization) -> float:
 
 
 def classic_nodewise(
-    model: Linearization, scores: Floats, nodes: Ints, control: bindings.Control
+    model: Linearization, scores: Scores, nodes: Ints, control: bindings.Control
 ) -> Nodewise:
     """The plain scaled lasso on every column, at half the universal level."""
     support, lam, basis = model.free_columns, universal_level(model), model.dependence.needs_basis
-    hat = bindings.regress_nodes(scores, support, nodes[:0], lam, False, basis, control)[4:]
-    found = bindings.regress_nodes(scores, support[:0], nodes, lam / 2, False, False, control)
+    matrix = scores.matrix()
+    hat = bindings.Regressor(matrix, support).regress(nodes[:0], lam, False, basis, control)[4:]
+    found = bindings.Regressor(matrix, support[:0]).regress(nodes, lam / 2, False, False, control)
     return Nodewise(found[0], found[1], found[2], found[3], Hat(*hat))
 
 
 def orthogonal_nodewise(
-    working: WorkingModel, scores: Floats, nodes: Ints, control: bindings.Control
+    working: WorkingModel, scores: Scores, nodes: Ints, control: bindings.Control
 ) -> Nodewise:
     """Least squares on the working model's columns, and on the others that a lasso chooses."""
     model, count = working.model, int(nodes.searchsorted(working.model.problem.p))
-    omitted = Omitted(model, scores) if model.solution.leaves_some_out else None
     lam = universal_level(model)
-    found = _regress(model, _with_controls(working, scores), nodes, lam, control, omitted)
-
-    density = share = 0.0
-    if omitted is not None:
-        density, share, linear = omitted.density, omitted.share(), slice(count, None)
-        is_crowded = omitted.crowded(nodes[linear], found.residuals[:, linear], found.faint[linear])
-        if len(crowded := count + np.flatnonzero(is_crowded & (found.products[linear] > 0))):
-            matrix, low = _with_controls(working, model.scores()), min(omitted.low_level(), lam)
-            first = found.residuals[:, crowded] / found.products[crowded]
-            found.update(crowded, _regress(model, matrix, nodes[crowded], low, control))
-            change = found.residuals[:, crowded] / found.products[crowded] - first
-            del matrix
-            density = max(density, _largest_move(model, change, nodes[crowded]))
+    if model.solution.leaves_some_out:
+        found = _beside_omitted(working, scores, nodes, lam, control)
+    else:
+        found = _Regressions(model, _with_controls(working, scores), control).run(nodes, lam)
     # alpha's equations are weighted by the noise's precision, and have no controls to absorb them.
     if model.problem.p > 1 and (model.levels is not None or working.proxies is not None):
-        roots, matrix = 1 if model.levels is None else model.levels[:, None] ** -0.5, model.scores()
-        matrix *= roots
-        weighted = _regress(model, matrix, nodes[:count], lam, control)
-        weighted.residuals[:] *= roots
+        scores = model.scores()
+        roots = np.ones(model.problem.n) if model.levels is None else model.levels**-0.5
+        scores.scale_rows(roots)
+        weighted = _Regressions(model, scores, control).run(nodes[:count], lam)
+        weighted.residuals[:] *= roots[:, None]
         found.update(np.arange(count), weighted)
-    return found._replace(density=density, omitted_share=share)
+    return found
 
 
-def _regress(
-    model: Linearization,
-    matrix: Floats,
-    nodes: Ints,
-    lam: float,
-    control: bindings.Control,
-    omitted: Omitted | None = None,
+def _beside_omitted(
+    working: WorkingModel, scores: Scores, nodes: Ints, lam: float, control: bindings.Control
 ) -> Nodewise:
+    """The terms that many omitted columns crowd are regressed again, at a lower level."""
+    model, count = working.model, int(nodes.searchsorted(working.model.problem.p))
+    omitted = Omitted(model, scores)
+    regressions = _Regressions(model, _with_controls(working, scores), control)
+    found, linear = regressions.run(nodes, lam, omitted.importance), slice(count, None)
+    found = found._replace(density=omitted.density, omitted_share=omitted.share())
+    is_crowded = omitted.crowded(
+        scores, nodes[linear], found.residuals[:, linear], found.faint[linear]
+    )
+    if not len(crowded := count + np.flatnonzero(is_crowded & (found.products[linear] > 0))):
+        return found
+    first = found.residuals[:, crowded] / found.products[crowded]
+    found.update(crowded, regressions.run(nodes[crowded], min(omitted.low_level(), lam)))
+    change = found.residuals[:, crowded] / found.products[crowded] - first
+    return found._replace(density=max(found.density, _largest_move(model, change, nodes[crowded])))
+
+
+class _Regressions:
     """Columns beyond the score's are controls, which are always fitted."""
-    controls = np.arange(model.problem.d, matrix.shape[1], dtype=np.intc)
-    support, basis = np.append(model.free_columns, controls), model.dependence.needs_basis
-    importance = None if omitted is None else np.append(omitted.importance, 0 * controls)
-    found = bindings.regress_nodes(matrix, support, nodes, lam, True, basis, control, importance)
-    return Nodewise(found[0], found[1], found[2], found[3], Hat(*found[4:]))
+
+    def __init__(self, model: Linearization, scores: Scores, control: bindings.Control) -> None:
+        self._controls = np.arange(model.problem.d, scores.width, dtype=np.intc)
+        support = np.concatenate([model.free_columns, self._controls])
+        self._core, self._control = bindings.Regressor(scores.matrix(), support), control
+        self._needs_basis = model.dependence.needs_basis
+
+    def run(self, nodes: Ints, lam: float, importance: Floats | None = None) -> Nodewise:
+        """Without the columns' `importance`, no run may follow, and the score is overwritten."""
+        padded = None if importance is None else np.append(importance, 0 * self._controls)
+        found = self._core.regress(
+            nodes, lam, True, self._needs_basis, self._control, padded, padded is None
+        )
+        return Nodewise(found[0], found[1], found[2], found[3], Hat(*found[4:]))
 
 
 def _largest_move(model: Linearization, change: Floats, nodes: Ints) -> float:
@@ -108,10 +123,10 @@ def _largest_move(model: Linearization, change: Floats, nodes: Ints) -> float:
     return float(np.max(np.abs(residual @ change) / np.sqrt(variance + 1e-300)))
 
 
-def _with_controls(working: WorkingModel, scores: Floats) -> Floats:
+def _with_controls(working: WorkingModel, scores: Scores) -> Scores:
     if working.proxies is None:
         return scores
     model = working.model
     controls = model.residualize(working.proxies.controls[model.order])
     model.absorb(controls, under_link=True)
-    return np.hstack([scores, controls * model.root_weights[:, None]])
+    return scores.followed_by(controls * model.root_weights[:, None])

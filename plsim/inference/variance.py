@@ -41,12 +41,14 @@ class Noise:
         """The sandwich of some columns, a block of rows at a time."""
         total = np.zeros((len(columns), len(columns)))
         for block in self.dependence.row_blocks(min(len(columns), 512)):
-            part = rows[block, columns]
-            if self.robust:
-                total += self.dependence.covariance(part * self.residual[block, None])
-            else:
-                total += self.variance * (part.T @ part)
+            total += self.sandwich(rows[block, columns], block)
         return total
+
+    def sandwich(self, part: Floats, block: slice) -> Floats:
+        """What one of the dependence's blocks of rows adds to the covariance."""
+        if not self.robust:
+            return self.variance * (part.T @ part)
+        return self.dependence.covariance(part * self.residual[block, None])
 
     def variances(self, rows: Floats) -> tuple[Floats, Floats]:
         """Each estimate's variance, and Satterthwaite's degrees of freedom (m'm)^2 / sum m^4."""
@@ -65,9 +67,12 @@ class Noise:
         """Twice the events expected in the rows that carry each estimate."""
         if self.events is None:
             return np.inf
-        squares = np.square(rows)
-        plain = squares.sum(axis=0)
-        return 2 * plain**2 / ((1 / self.events) @ np.square(squares, out=squares) + 1e-300)
+        plain, quartic = np.zeros((2, rows.shape[1]))
+        for block in self.dependence.row_blocks(rows.shape[1]):
+            squares = np.square(rows[block])
+            plain += squares.sum(axis=0)
+            quartic += (1 / self.events[block]) @ np.square(squares, out=squares)
+        return 2 * plain**2 / (quartic + 1e-300)
 
     @cached_property
     def _precision(self) -> float:
@@ -92,9 +97,12 @@ class Covariance(NamedTuple):
 
     @classmethod
     def of(cls, rows: Floats, noise: Noise) -> "Covariance":
-        robust = noise.covariance(rows, np.arange(rows.shape[1]))
-        scaled = rows if noise.levels is None else rows * np.sqrt(noise.levels)[:, None]
-        modelled = noise.variance * (scaled.T @ scaled)
+        robust, modelled = np.zeros((2, rows.shape[1], rows.shape[1]))
+        for block in noise.dependence.row_blocks(min(rows.shape[1], 512)):
+            part = rows[block]
+            robust += noise.sandwich(part, block)
+            part = part if noise.levels is None else part * np.sqrt(noise.levels[block, None])
+            modelled += noise.variance * (part.T @ part)
         return cls((robust + robust.T) / 2, modelled, noise.variances(rows)[1])
 
     def variances(self, gradient: Floats) -> tuple[Floats, Floats]:
@@ -123,9 +131,12 @@ def hotelling(rank: int, wishart_df: float) -> tuple[float, float]:
 
 def orthonormalize(matrix: Floats) -> tuple[Floats, Floats]:
     """An orthonormal basis of the columns' span, and the matrix that maps the columns to it."""
-    gram = matrix.T @ matrix
+    whitener = whitener_of(matrix.T @ matrix)
+    return matrix @ whitener, whitener
+
+
+def whitener_of(gram: Floats) -> Floats:
     norms = np.sqrt(gram.diagonal() + 1e-12)
     values, vectors = np.linalg.eigh(gram / norms / norms[:, None])
     kept = values > 1e-11
-    whitener = vectors[:, kept] / np.sqrt(values[kept]) / norms[:, None]
-    return matrix @ whitener, whitener
+    return vectors[:, kept] / np.sqrt(values[kept]) / norms[:, None]

@@ -2,17 +2,15 @@
 
 import numpy as np
 
-from plsim.support.types import Floats, Ints
-
-#: Rows that are evaluated together, so that they stay in the cache.
-BLOCK = 4096
+from plsim._core import bindings
+from plsim.support.types import Floats
 
 
 class NaturalSplines:
     """The natural cubic splines that are 1 at one knot and 0 at the others."""
 
     def __init__(self, knots: Floats) -> None:
-        self.knots, self.size = knots, len(knots)
+        self.knots, self.size = np.ascontiguousarray(knots, float), len(knots)
         self._widths = np.diff(knots) if self.size > 1 else np.ones(1)
         self._pieces = self._polynomials()
 
@@ -52,31 +50,17 @@ class NaturalSplines:
         pieces[1, 0], pieces[1, -1] = pieces[1, 1], secants[-1] + widths[-1] * bends[-2] / 6
         return pieces
 
-    def _locate(self, at: Floats) -> tuple[Ints, Floats]:
-        piece = self.knots.searchsorted(at, "right")
-        return piece, at - self.knots[np.maximum(piece - 1, 0)]
-
     def values(self, at: Floats) -> Floats:
         """A column for each spline."""
-        (piece, step), values = self._locate(at), np.zeros((len(at), self.size))
-        for first in range(0, len(at), BLOCK):
-            rows = slice(first, first + BLOCK)
-            for power in self._pieces[::-1]:
-                values[rows] *= step[rows, None]
-                values[rows] += power[piece[rows]]
-        return values
+        return bindings.piece_values(self.knots, self._pieces, at)
 
     def curve(self, coef: Floats, at: Floats) -> tuple[Floats, Floats]:
         """The level and the slope of the spline with these values at the knots."""
-        piece, t = self._locate(at)
-        a, b, c, d = (self._pieces @ coef)[:, piece]
-        return a + t * (b + t * (c + t * d)), b + t * (2 * c + 3 * t * d)
+        return bindings.piece_curve(self.knots, self._pieces @ coef, at)
 
     def totals(self, at: Floats, weights: Floats, derivative: bool = False) -> Floats:
         """weights @ values(at), or that of the slopes, without the matrix."""
-        (piece, step), total = self._locate(at), np.zeros(self.size)
-        for power in range(derivative, 4):
-            moments = np.bincount(piece, weights, self.size + 1)
-            total += (power if derivative else 1) * (moments @ self._pieces[power])
-            weights = weights * step
-        return total
+        moments = bindings.piece_moments(self.knots, at, weights)
+        if derivative:
+            moments = np.arange(4)[:, None] * np.roll(moments, 1, axis=0)
+        return moments.ravel() @ self._pieces.reshape(-1, self.size)

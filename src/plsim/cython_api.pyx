@@ -10,6 +10,7 @@ cimport plsim._core.solve.path as path
 from plsim._core.base.runtime cimport (
     Arena, Flag, Index, Runner, doubles, ints, release, serial, take)
 from plsim._core.model.problem cimport Settings, default_settings
+from plsim._core.smooth.matrix cimport held_matrix
 from plsim._core.solve.descent cimport Penalty
 from plsim._core.solve.gram cimport FORCED
 from plsim._embed.arguments cimport (
@@ -169,9 +170,9 @@ cdef int nodewise_lasso(ptrdiff_t n, ptrdiff_t d, const double* X, ptrdiff_t cou
         support[support_size] = <int> k
         support_size += role(&chosen, k) == FORCED
     cdef schedule.Regressions job = schedule.Regressions(
-        matrix=X, n=n, d=d, support=support, support_size=support_size, nodes=columns, count=count,
-        lams=lams, refit=chosen.refit != 0, residuals=residuals, products=products, converged=NULL,
-        leverage=NULL, basis=NULL, importance=NULL, faint=NULL)
+        matrix=held_matrix(X, n, d), support=support, support_size=support_size, nodes=columns,
+        count=count, lams=lams, refit=chosen.refit != 0, residuals=residuals, products=products,
+        converged=NULL, leverage=NULL, basis=NULL, importance=NULL, faint=NULL)
     status = schedule.regress_nodes(&job, &runner)
     release(&arena)
     return status

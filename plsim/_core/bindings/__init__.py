@@ -1,12 +1,16 @@
 """The core as Python sees it: arrays in and out, and status codes turned into exceptions."""
 
 from plsim._core.bindings.columns import (
+    COMPACT_TYPES,
     MIN_EFFECTIVE_ROWS,
     MIN_INDEX_VALUES,
     MIN_ROWS,
     NEGLIGIBLE_WEIGHT,
     count_index_values,
     effective_size,
+    gather_columns,
+    is_worth_sparing,
+    multiply_columns,
     normalize_weights,
     standardize,
 )
@@ -18,9 +22,10 @@ from plsim._core.bindings.kernels import (
     absorb,
     local_linear,
     look_up,
-    regress_nodes,
     solve_path,
 )
+from plsim._core.bindings.matrix_view import MatrixView
+from plsim._core.bindings.pieces import piece_curve, piece_moments, piece_values
 from plsim._core.bindings.problem_view import (
     CRITERIA,
     EXCLUDED,
@@ -31,3 +36,4 @@ from plsim._core.bindings.problem_view import (
     default_options,
 )
 from plsim._core.bindings.profile_view import WIDEST_STEP, ProfileView
+from plsim._core.bindings.regressions import Regressor, screen_bytes

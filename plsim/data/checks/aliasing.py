@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
 from plsim.data.checks.dummies import Dummies
+from plsim.data.columns import Columns
 from plsim.support.types import Floats, Ints
 
 #: A column is a combination of others if they leave less than this share of its variance.
@@ -15,17 +16,16 @@ TOLERANCE = 1e-12
 GRAM_LIMIT = 500
 #: Up to this many multiplications, the dummies' Gram matrix is cheaper than a sparse copy of them.
 DENSE_WORK = 10**7
-CHUNK = 2**17
 NONE: Ints = np.empty(0, np.intp)
 
 
-def find_aliased(data: Floats, scale: Floats) -> Ints:
+def find_aliased(data: Columns) -> Ints:
     """Constant columns, repeats up to scale, and members of exact linear dependences.
 
     Where any columns at all would be dependent, because there are too many for the rows, or the
     search would cost more than the fit, only dependences on two-valued columns are sought.
     """
-    n, d = data.shape
+    (n, d), scale = data.shape, data.scale
     limit = min(n - 3, GRAM_LIMIT)
     varying = scale.nonzero()[0]
     found = [NONE if len(varying) == d else np.flatnonzero(scale == 0)]
@@ -37,13 +37,13 @@ def find_aliased(data: Floats, scale: Floats) -> Ints:
     return np.unique(np.concatenate(found)) if any(map(len, found)) else NONE
 
 
-def _on_dummies(data: Floats, varying: Ints, limit: int) -> Iterator[Ints]:
+def _on_dummies(data: Columns, varying: Ints, limit: int) -> Iterator[Ints]:
     """Dependences among the two-valued columns, and of other columns on them."""
-    n, (binary, steps) = len(data), _two_valued(data, varying)
+    n, binary = data.shape[0], np.flatnonzero(data.is_two_valued)
     if len(binary) < 2:
         return
     if len(binary) <= limit and n * len(binary) ** 2 <= DENSE_WORK:
-        values = data[:, binary]
+        values = data.take(binary)
         factor, pivots, rank, _ = lapack.dpstrf(values.T @ values, tol=TOLERANCE * n)
         basis, probe = values[:, pivots[:rank] - 1], _probe(n)
         fitted = basis @ lapack.dpotrs(factor[:rank, :rank], probe @ basis)[0]
@@ -51,20 +51,21 @@ def _on_dummies(data: Floats, varying: Ints, limit: int) -> Iterator[Ints]:
         if len(others) or rank < len(binary):
             yield from (_dependent(data, np.union1d(binary, part)) for part in _batches(others))
         return
-    yield _dependent(data, binary) if len(binary) <= limit else _full_sets(data, binary, steps)
+    yield _dependent(data, binary) if len(binary) <= limit else _full_sets(data, binary)
     if dummies := Dummies.among(data, binary):
         yield dummies.dependent()
         yield _explained(data, np.setdiff1d(varying, binary), dummies)
 
 
-def _orthogonal(data: Floats, columns: Ints, residual: Floats) -> Ints:
+def _orthogonal(data: Columns, columns: Ints, residual: Floats) -> Ints:
     """A column that dummies explain is orthogonal to whatever they leave of a random vector."""
-    return columns[np.abs(residual @ data)[columns] < TOLERANCE**0.5]
+    return columns[np.abs(data.products(residual))[columns] < TOLERANCE**0.5]
 
 
-def repeats(data: Floats, columns: Ints) -> tuple[Ints, Ints]:
+def repeats(data: Columns, columns: Ints) -> tuple[Ints, Ints]:
     """Pairs of columns that are equal up to sign. Larger sets come as chains of pairs."""
-    keys = (_probe(len(data)) @ data)[columns]
+    n = data.shape[0]
+    keys = data.products(_probe(n))[columns]
     sizes = np.abs(keys)
     order = sizes.argsort()
     sizes = sizes[order]
@@ -72,11 +73,13 @@ def repeats(data: Floats, columns: Ints) -> tuple[Ints, Ints]:
     if not len(close):
         return NONE, NONE
     left, right = order[close], order[close + 1]
-    signs, distance = np.copysign(1, keys[left] * keys[right]), np.zeros(len(close))
-    left, right = columns[left], columns[right]
-    for rows in _chunks(data, len(close)):
-        distance += np.square(rows[:, left] - signs * rows[:, right]).sum(axis=0)
-    equal = distance < TOLERANCE * len(data)
+    signs = np.copysign(1, keys[left] * keys[right])
+    left, right, distance, first = columns[left], columns[right], np.empty(len(close)), 0
+    for part, values in data.batches(left):
+        pairs = slice(first, first := first + len(part))
+        values -= signs[pairs] * data.take(right[pairs])
+        distance[pairs] = np.einsum("ij,ij->j", values, values)
+    equal = distance < TOLERANCE * n
     return left[equal], right[equal]
 
 
@@ -86,34 +89,26 @@ def _probe(n: int) -> Floats:
     return np.random.default_rng(0).standard_normal(n) / n**0.5
 
 
-def _chunks(data: Floats, width: int) -> Iterator[Floats]:
-    step = max(256, CHUNK // width)
-    return (data[start : start + step] for start in range(0, len(data), step))
-
-
 def _batches(columns: Ints) -> list[Ints]:
     return np.split(columns, range(GRAM_LIMIT, len(columns), GRAM_LIMIT))
 
 
-def _dependent(data: Floats, columns: Ints) -> Ints:
+def _dependent(data: Columns, columns: Ints) -> Ints:
+    if len(columns) < 2:
+        return NONE
+    is_all = len(columns) == data.shape[1] and data.compact is None
+    values = data.dense if is_all else data.take(columns)
     # A dependence holds in every sample of rows, so a small one clears most columns.
-    stride = len(data) // (len(columns) + 200)
-    if stride > 1 and len(columns) > 1:
-        columns = columns[_in_null_space(data[::stride], columns)]
-    return columns[_in_null_space(data, columns)] if len(columns) > 1 else NONE
+    if (stride := len(values) // (len(columns) + 200)) > 1:
+        if len(suspects := _in_null_space(values[::stride])) < 2:
+            return NONE
+        values, columns = values[:, suspects], columns[suspects]
+    return columns[_in_null_space(values)]
 
 
-def _in_null_space(data: Floats, columns: Ints) -> Ints:
-    """The places in `columns` of those that some null vector involves."""
-    count = len(columns)
-    if count == data.shape[1]:
-        gram = data.T @ data
-    else:
-        gram = np.zeros((count, count))
-        for rows in _chunks(data, count):
-            part = rows[:, columns]
-            gram += part.T @ part
-    return _involved(_null_vectors(gram, len(data)))
+def _in_null_space(values: Floats) -> Ints:
+    """The columns that some null vector involves."""
+    return _involved(_null_vectors(values.T @ values, len(values)))
 
 
 def _null_vectors(gram: Floats, n: int) -> Floats:
@@ -135,15 +130,15 @@ def _involved(vectors: Floats) -> Ints:
     return np.flatnonzero(np.abs(vectors).max(axis=1) > 10 * TOLERANCE**0.5)
 
 
-def _explained(data: Floats, columns: Ints, dummies: Dummies) -> Ints:
+def _explained(data: Columns, columns: Ints, dummies: Dummies) -> Ints:
     """The columns that are dependent once the dummies are taken out, and the dummies concerned."""
-    n = len(data)
+    n = data.shape[0]
     limit = min(n - 3 - len(dummies.columns), GRAM_LIMIT)
     if len(columns) > limit:
         columns = _orthogonal(data, columns, dummies.residual(_probe(n)))
     found = [NONE]
     for batch in _batches(columns) if len(columns) else ():
-        values = data[:, batch]
+        values = data.take(batch)
         coef = dummies.solve(dummies.matrix.T @ values)
         values -= dummies.matrix @ coef
         vectors = _null_vectors(values.T @ values, n)
@@ -154,29 +149,17 @@ def _explained(data: Floats, columns: Ints, dummies: Dummies) -> Ints:
     return np.concatenate(found)
 
 
-def _two_valued(data: Floats, columns: Ints) -> tuple[Ints, Floats]:
-    """Those of the columns that take two values, and the distance between the two."""
-    a, b, c = data[:3]
-    columns = columns[((a == b) | (a == c) | (b == c))[columns]]
-    if not len(columns):
-        return NONE, np.empty(0)
-    low, high = data.min(axis=0), data.max(axis=0)
-    binary = np.ones(data.shape[1], bool)
-    for rows in _chunks(data, data.shape[1]):
-        binary &= ((rows == low) | (rows == high)).all(axis=0)
-    columns = columns[binary[columns]]
-    return columns, (high - low)[columns]
-
-
-def _full_sets(data: Floats, columns: Ints, steps: Floats) -> Ints:
+def _full_sets(data: Columns, columns: Ints) -> Ints:
     """Runs of neighbouring dummies with a constant sum: there the running total repeats."""
-    totals = np.append(0, np.cumsum((_probe(len(data)) @ data)[columns] / steps))
-    order = totals.argsort()
-    found = [NONE]
+    n, (low, high, _) = data.shape[0], data.shapes
+    keys = data.products(_probe(n))[columns] / (high - low)[columns]
+    totals = np.append(0, np.cumsum(keys))
+    order, found = totals.argsort(), [NONE]
     for k in np.flatnonzero(np.diff(totals[order]) < 1e-9):
-        run = slice(*sorted(order[k : k + 2]))
-        weights = 1 / steps[run]
-        sums = (rows[:, columns[run]] @ weights for rows in _chunks(data, len(weights)))
-        if all(np.abs(part).max() < TOLERANCE**0.5 for part in sums):
-            found.append(columns[run])
+        run = columns[slice(*sorted(order[k : k + 2]))]
+        if len(run) > n:  # a factor has no more levels than rows, so the totals met by chance
+            continue
+        sums = sum(values @ (1 / (high - low)[part]) for part, values in data.batches(run))
+        if np.abs(sums).max() < TOLERANCE**0.5:
+            found.append(run)
     return np.concatenate(found)

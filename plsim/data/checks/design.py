@@ -6,6 +6,7 @@ import numpy as np
 
 from plsim._core.bindings import MIN_INDEX_VALUES, count_index_values
 from plsim.data.checks.aliasing import repeats
+from plsim.data.columns import Columns
 from plsim.data.tables.arrays import Block
 from plsim.data.tables.frames import repeated
 from plsim.data.terms import Names
@@ -37,7 +38,7 @@ def check_response_name(name: str, parts: Sequence[Block]) -> None:
         raise ValueError(f"the response {name!r} is also among the columns; remove it from them")
 
 
-def check_parts_differ(data: Floats, p: int, suspects: Ints, names: Names) -> None:
+def check_parts_differ(data: Columns, p: int, suspects: Ints, names: Names) -> None:
     """Without names, a column in both parts is known by its values."""
     left, right = repeats(data, suspects)
     if len(across := np.flatnonzero((left < p) != (right < p))):
@@ -56,9 +57,9 @@ def check_index_varies(data: Floats, p: int, names: Names) -> None:
         )
 
 
-def check_can_bend(data: Floats, j: int, p: int, names: Names) -> None:
+def check_can_bend(data: Columns, j: int, p: int, names: Names) -> None:
     name = names.columns[j]
     if j < p:
         raise ValueError(f"{name!r} is in the index, so it cannot have a curve of its own too")
-    if (count := count_index_values(data[:, j : j + 1].copy(), 1)) < 3:
+    if (count := count_index_values(data.take([j]), 1)) < 3:
         raise ValueError(f"{name!r} takes only {count} of the 3 values that a curve needs")

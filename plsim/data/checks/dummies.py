@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from plsim.data.columns import Columns
 from plsim.support.types import Floats, Ints
 
 #: Dummies count as sparse while the average row has at most this many of them at one.
 MAX_PER_ROW = 32
 MAX_STEPS = 1000
-CHUNK = 2**17
 
 
 class Dummies:
@@ -19,23 +19,26 @@ class Dummies:
         self.columns, self.matrix, self._gram = columns, matrix, (matrix.T @ matrix).tocsr()
 
     @classmethod
-    def among(cls, data: Floats, binary: Ints) -> "Dummies | None":
+    def among(cls, data: Columns, binary: Ints) -> "Dummies | None":
         """All these columns or else the rare ones, if they are sparse and fewer than the rows."""
-        n, step = len(data), max(1, CHUNK // len(binary))
-        starts = range(0, n, step)
-        # Centring leaves a dummy positive at one of its values, and negative at the other.
-        positive = np.sum([(data[i : i + step, binary] > 0).sum(axis=0) for i in starts], axis=0)
-        counts = np.minimum(positive, n - positive)
+        n, positive = data.shape[0], np.empty(0, int)
+        for _, values in data.batches(binary):
+            # Centring leaves a dummy positive at one of its values, and negative at the other.
+            positive = np.append(positive, (values > 0).sum(axis=0))
+            counts = np.minimum(positive, n - positive)
+            if counts[counts <= n / MAX_PER_ROW].sum() > MAX_PER_ROW * n:
+                return None
         chosen = counts <= (n if counts.sum() <= MAX_PER_ROW * n else n / MAX_PER_ROW)
-        if counts[chosen].sum() > MAX_PER_ROW * n or not 0 < chosen.sum() < n - 3:
+        if not 0 < chosen.sum() < n - 3:
             return None
         from scipy.sparse import csr_array
 
         columns, rare_is_positive = binary[chosen], (positive == counts)[chosen]
         cells = [(np.arange(n), np.full(n, len(columns)))]
-        for i in starts:
-            rows, places = np.nonzero((data[i : i + step, columns] > 0) == rare_is_positive)
-            cells.append((i + rows, places))
+        for part, values in data.batches(columns):
+            own = columns.searchsorted(part)
+            rows, places = np.nonzero((values > 0) == rare_is_positive[own])
+            cells.append((rows, own[places]))
         rows, places = map(np.concatenate, zip(*cells, strict=True))
         entries = np.append(counts[chosen], n)[places] ** -0.5
         return cls(columns, csr_array((entries, (rows, places))))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from plsim.data.columns import Columns
 from plsim.support.messages import compose, listing, row_names
 from plsim.support.types import Floats, Ints
 
@@ -13,27 +14,21 @@ FAR, FEW, REST = 2.5, 0.05, 0.1
 #: Then the mean distance from the mean is below this; a normal column's is 0.8.
 CONCENTRATED = 0.67
 MAX_NOTES = 3
-CHUNK = 2**16
+#: Of more suspects than this, as sparse data have, the most concentrated are examined.
+MAX_SUSPECTS = 500
 
 
-def find_extremes(data: Floats, weights: Floats | None) -> dict[int, Ints]:
-    """Of standardised columns, those that a few rows dominate, with these rows."""
-    n, d = data.shape
-    step, distance = max(1, CHUNK // d), np.zeros(d)
-    for start in range(0, n, step):
-        sizes = np.abs(data[start : start + step])
-        if weights is not None:
-            sizes *= weights[start : start + step, None]
-        distance += np.einsum("ij->j", sizes)
-    if distance.min() > CONCENTRATED * n:
+def find_extremes(data: Columns, weights: Floats | None) -> dict[int, Ints]:
+    """The columns that a few rows dominate, with these rows."""
+    n, distance = data.shape[0], data.shapes[2]
+    if distance.min() > CONCENTRATED:
         return {}
-    # The ends of a standardised dummy multiply to -1, and it is no fault of one to be rare.
-    varied = np.abs(data.min(axis=0) * data.max(axis=0) + 1) > 1e-11
-    suspects = np.flatnonzero((distance > 0) & (distance <= CONCENTRATED * n) & varied)
+    # It is no fault of a dummy to be rare.
+    suspects = np.flatnonzero((distance > 0) & (distance <= CONCENTRATED) & ~data.is_two_valued)
+    suspects = np.sort(suspects[np.argsort(distance[suspects], kind="stable")[:MAX_SUSPECTS]])
     found: dict[int, Ints] = {}
-    step = max(1, CHUNK // n)
-    for columns in np.split(suspects, range(step, len(suspects), step)):
-        values = np.ascontiguousarray(data[:, columns].T)
+    for columns, batch in data.batches(suspects):
+        values = np.ascontiguousarray(batch.T)
         far = np.abs(values) > FAR
         shares = ~far * (1.0 if weights is None else weights) / n
         center = (shares * values).sum(axis=1) / shares.sum(axis=1)

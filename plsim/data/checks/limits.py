@@ -6,26 +6,47 @@ import re
 import sys
 from pathlib import Path
 
+from plsim._core.bindings import is_worth_sparing, screen_bytes
 from plsim.support.messages import compose, keyword
 
 #: BLAS and the core count rows and columns in 32 bits; their product has no such limit.
 MAX_EXTENT = 2**31 - 1
 #: Below this many bytes, asking the system would take longer than the fit.
 SMALL_BYTES = 2**26
-#: The score twice, and once more in single precision.
+#: The score twice, or the result beside the screen's copies of it.
 INFERENCE_COPIES = 2.5
+#: Compact columns need about this many rows, and as many columns, as doubles.
+COMPACT_SCRATCH = 200
+#: The most entries in them. A pass over so many takes about half a minute.
+MAX_COMPACT = 2 * 10**10
 
 
-def check_size(rows: int, columns: int, levels: int = 0) -> None:
+def check_size(rows: int, columns: int, levels: int = 0, stored: int = 0) -> None:
     """A fit holds one copy of the data, and needs another as scratch.
 
-    `levels` counts the dummies of the largest factor among the columns.
+    `levels` counts the dummies of the largest factor among the columns, and `stored` the columns
+    that stay compact.
     """
     if max(rows, columns) > MAX_EXTENT:
         raise ValueError(
             f"the data have {rows:,} rows and {columns:,} columns; each must be below 2^31"
         )
-    check_memory("fitting", rows, columns, 2, factor_advice(columns, levels))
+    scratch = COMPACT_SCRATCH * (1 / rows + 1 / columns) if stored else 0
+    copies = 2 * (1 - stored / columns) + scratch
+    check_memory("fitting", rows, columns, copies, factor_advice(columns, levels))
+    if rows * stored > MAX_COMPACT:
+        raise ValueError(
+            f"X has {rows:,} rows and {stored:,} columns; their product must be at most "
+            f"{MAX_COMPACT:,}, since each pass smooths every entry, zeros too"
+        )
+
+
+def check_inference(rows: int, columns: int, terms: int) -> None:
+    """A large score is never formed, unless a good share of its columns is asked for or fitted."""
+    if is_worth_sparing(rows, columns) and columns > rows and 12 * terms < columns:
+        return check_memory("inference on", rows, terms, INFERENCE_COPIES)
+    screen = screen_bytes(rows, columns) / (8 * rows * columns)
+    return check_memory("inference on", rows, columns, max(INFERENCE_COPIES, screen + 1.5))
 
 
 def factor_advice(columns: int, levels: int) -> str:

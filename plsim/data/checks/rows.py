@@ -1,7 +1,7 @@
 """Which rows are used, and what the keywords say about each."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -42,12 +42,18 @@ def find_gaps(values: Floats, names: Sequence[str]) -> Gaps:
     return Gaps(np.asarray(absent.any(axis=1)), [names[j] for j in columns])
 
 
+def gaps_in_runs(runs: Iterable[Floats], names: Sequence[str]) -> Gaps:
+    found = [find_gaps(values, names) for values in runs]
+    columns = {name for part in found for name in part.columns}
+    return Gaps(np.hstack([part.rows for part in found]), [k for k in names if k in columns])
+
+
 def block_gaps(block: Block) -> Gaps:
     """Gaps under the names that the user gave, where a factor is one column."""
     names = [block.title] if block.shape[1] == 1 and not block.named else list(block.names)
     for factor, dummies in block.factors.items():
         names[dummies[0] : dummies[-1] + 1] = [factor] * len(dummies)
-    return find_gaps(block.floats(), names)
+    return gaps_in_runs(block.runs_of_rows(), names)
 
 
 def frame_gaps(frame: Frame) -> Gaps:

@@ -1,6 +1,6 @@
 """A fitted formula, as it codes new rows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +38,7 @@ class FormulaCoding(NamedTuple):
         return found | self.factors()
 
     @pandas_turn()
-    def matrix(self, Z: Table, X: Table) -> Floats:
+    def runs_of_rows(self, Z: Table, X: Table) -> Iterator[Floats]:
         if (Z is None) == (X is None):
             raise ValueError("the model was fitted with a formula; pass one data frame of new rows")
         used = tuple(dict.fromkeys(name for recipe in self.recipes for name in recipe.columns))
@@ -56,7 +56,7 @@ class FormulaCoding(NamedTuple):
                 "a spline is continued there as a straight line",
                 ExtrapolationWarning,
             )
-        return stack(parts)
+        return iter([stack(parts)])
 
     def factors(self) -> dict[str, tuple[Any, ...]]:
         return {

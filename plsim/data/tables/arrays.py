@@ -1,15 +1,18 @@
 """Arrays, lists and sparse matrices as blocks of columns."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from plsim._core.bindings import COMPACT_TYPES
 from plsim.support.types import Floats, Ints, Table
 
 SPARSE_CHUNK = 2**17
+#: Numbers in a run of rows.
+RUN = 2**20
 
 
 @lru_cache(maxsize=16)
@@ -55,6 +58,38 @@ class Block:
         self.write(out)
         return out
 
+    def runs_of_rows(self, step: int | None = None) -> Iterator[Floats]:
+        """`floats`, a few rows at a time."""
+        values, step = getattr(self, "values", None), step or rows_in_a_run(self.shape[1])
+        if self.is_compact():
+            values = self._unconverted()
+            values = values if isinstance(values, np.ndarray) else values.tocsr()
+        elif values is None or values.dtype.kind not in "biuf":
+            values = self.floats()  # so that an error names the right row
+        for first in range(0, max(self.shape[0], 1), step):
+            yield Block(self.title, values[first : first + step]).floats()
+
+    def is_compact(self) -> bool:
+        """Whether the values are sparse, narrow or on disk, in a form that the core can read."""
+        values = getattr(self, "values", None)
+        if not isinstance(values, np.ndarray):
+            return values is not None
+        is_smaller = values.itemsize < 8 or is_mapped(values)
+        return is_smaller and values.dtype in COMPACT_TYPES and values.flags.aligned
+
+    def stored(self) -> Any:
+        """Compact values for a fit to keep: its own copy, unless they are on disk."""
+        values = self._unconverted()
+        if isinstance(values, np.ndarray):
+            return values if is_mapped(values) else np.array(values, order="C")
+        columns = values.tocsc(copy=True).astype(float, copy=False)
+        columns.check_format()
+        columns.sum_duplicates()
+        return columns
+
+    def _unconverted(self) -> Any:
+        return self.values
+
     def take(self, rows: Ints) -> "Block":
         values = self.values if isinstance(self.values, np.ndarray) else self.values.tocsr()
         return Block(self.title, values[rows])
@@ -97,6 +132,15 @@ class NamedBlock(Block):
         return block
 
 
+def rows_in_a_run(width: int) -> int:
+    return max(1, RUN // max(width, 1))
+
+
+def is_mapped(values: Any) -> bool:
+    """A copy of a memory map has its class, but no file."""
+    return isinstance(values, np.memmap) and values.filename is not None
+
+
 def is_missing(value: Any) -> bool:
     if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
         return True
@@ -116,7 +160,7 @@ def parse_number(value: Any) -> float | None:
 
 
 def read_array(table: Table, title: str) -> Block:
-    values = table if type(table) is np.ndarray else _as_array(table, title)
+    values = table if type(table) in (np.ndarray, np.memmap) else _as_array(table, title)
     if values.dtype.kind not in "biufOUST":
         raise ValueError(f"{title} has the type {values.dtype}; convert it to real numbers")
     if values.ndim == 1:

@@ -1,12 +1,12 @@
 """Read any table, and read new rows as the fitted ones were read."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from plsim.data.tables.arrays import Block, default_names, read_array
+from plsim.data.tables.arrays import Block, default_names, read_array, rows_in_a_run
 from plsim.data.tables.frames import Frame, FrameBlock, as_frame, pandas_turn, repeated
 from plsim.support.messages import listing
 from plsim.support.types import Floats, Table
@@ -85,8 +85,8 @@ class Coding(Protocol):
     def variables(self) -> dict[str, tuple[Any, ...] | None]:
         """The columns that new data need: None for numbers, or the labels that are known."""
 
-    def matrix(self, Z: Table, X: Table) -> Floats:
-        """New data as [Z, X], with NaN for missing values."""
+    def runs_of_rows(self, Z: Table, X: Table) -> Iterator[Floats]:
+        """New data as [Z, X], with NaN for missing values, some rows at a time."""
 
     def named(self, keyword: str, Z: Table, X: Table) -> Table:
         """The columns of new data that a keyword of the fit named, or None."""
@@ -203,7 +203,7 @@ class TableCoding(NamedTuple):
     def derive(self, settings: Mapping[str, Any]) -> dict[int, Floats]:
         return {}
 
-    def matrix(self, Z: Table, X: Table) -> Floats:
+    def runs_of_rows(self, Z: Table, X: Table) -> Iterator[Floats]:
         tables = [table for table in (Z, X) if table is not None]
         if len(tables) > len(self.layouts):
             tables = [table for table in tables if np.shape(table)[-1:] != (0,)]
@@ -214,4 +214,7 @@ class TableCoding(NamedTuple):
             raise ValueError(f"the model was fitted to {parts}, so new rows need just {parts}")
         blocks = [layout.read(table) for layout, table in zip(self.layouts, tables, strict=True)]
         check_aligned(blocks)
-        return stack(blocks)
+        step = rows_in_a_run(sum(block.shape[1] for block in blocks))
+        if blocks[0].shape[0] <= step:
+            return iter([stack(blocks)])
+        return map(np.hstack, zip(*(block.runs_of_rows(step) for block in blocks), strict=True))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from plsim._core.bindings import COMPACT_TYPES
 from plsim.data.tables.arrays import Block, default_names
 from plsim.data.tables.text import as_numbers
 from plsim.support import extras
@@ -64,6 +65,12 @@ class Frame:
     def numbers(self) -> Any:
         values = self.table.to_numpy()
         return values.astype(float) if values.dtype == object else values
+
+    def is_narrow(self) -> bool:
+        """Whether all columns have one numeric type of under eight bytes, and no nulls."""
+        narwhals, kinds = extras.load("narwhals"), set(self.table.schema.dtypes())
+        narrow = {narwhals.Int8(), narwhals.UInt8(), narwhals.Int16(), narwhals.Float32()}
+        return len(kinds) == 1 and kinds <= narrow and not any(self.table.null_count().row(0))
 
     def series(self, j: int) -> Any:
         return self.table.get_column(self.labels[j])
@@ -133,6 +140,11 @@ class PandasFrame(Frame):
             return self.table.to_numpy(float)
         except (TypeError, ValueError):
             return self.table.to_numpy(float, na_value=np.nan)
+
+    @pandas_turn()
+    def is_narrow(self) -> bool:
+        kinds = set(self.table.dtypes.tolist())
+        return len(kinds) == 1 and (kind := kinds.pop()) in COMPACT_TYPES and kind.itemsize < 8
 
     @pandas_turn()
     def series(self, j: int) -> Any:
@@ -251,6 +263,13 @@ class FrameBlock(Block):
             first = min(1, len(self.levels[self.labels[j]]) - 1)
             dummies[:] = codes[:, None] == first + np.arange(dummies.shape[1])
             dummies[codes < 0] = np.nan
+
+    def is_compact(self) -> bool:
+        return bool(self._plain.all()) and self.frame.is_narrow()
+
+    @pandas_turn()
+    def _unconverted(self) -> Any:
+        return self.frame.table.to_numpy()
 
     def places(self, j: int) -> range:
         """Where the frame's column j lies among the coded columns."""

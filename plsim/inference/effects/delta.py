@@ -51,7 +51,7 @@ class Found(NamedTuple):
 class Delta:
     """For the nodes of these coefficients, which must hold the working model's columns.
 
-    Rows are in the order of the index. With `on_predictor`, the family's g is not undone.
+    Rows are in the order of the data. With `on_predictor`, the family's g is not undone.
     """
 
     def __init__(self, coefficients: Coefficients, on_predictor: bool) -> None:
@@ -64,78 +64,102 @@ class Delta:
         self.is_known: Mask = coefficients.testable | (coefficients.std_error == 0)
         # Averaging takes away variance but not bias, so knots must outgrow the link's n^(1/5).
         self.splines = link_splines(model, least=round(model.problem.effective_size**0.25))
-        link = regress(self.splines.values(model.index), model)
+        link = regress(lambda b: self.splines.values(model.index[b]), self.splines.size, model)
         self._link, self._link_rows = link.coef, link.rows
-        self.columns = model.columns(debiased.nodes)
-        self._slope = self.splines.curve(link.coef, model.index)[1]
+        data, self._index = model.problem.data, model.in_data_order(model.index)
+        is_all = data.compact is None and len(debiased.nodes) == model.problem.d
+        self._columns = data.dense if is_all else data.take(debiased.nodes)
+        self._slope = self.splines.curve(link.coef, self._index)[1]
         # How the link at each knot gives way, when a coefficient grows.
         self._to_response = model.root_weights / model.root_shares
-        self._yielding = self._along_columns(link.rows.T * self._to_response, self._slope)
+        self._yielding = sum(
+            self._along_columns(link.rows[b].T * self._to_response[b], self._slope, model.order[b])
+            for b in model.blocks(link.rows)
+        )
+        self._reference_of: tuple[object, ...] = (None, None, None)
         #: Takes alpha's widening out of its rows. It goes back in, for the link's part too.
         self._unwiden = (
             np.where(np.arange(len(self.fitted)) < self.count, debiased.widening, 1) ** -0.5
         )
 
-    def _along_columns(self, weights: Floats, slope: Floats) -> Floats:
-        """weights @ [slope Z, X]."""
-        Z, X = self.columns[:, : self.count], self.columns[:, self.count :]
-        return np.hstack([(weights * slope) @ Z, weights @ X])
+    def _along_columns(
+        self, weights: Floats, slope: Floats, rows: Ints | slice = slice(None)
+    ) -> Floats:
+        """weights @ [slope Z, X], in these rows."""
+        Z, X = np.hsplit(self._columns[rows], [self.count])
+        return np.hstack([(weights * slope[rows]) @ Z, weights @ X])
 
     def respond(self, index: Floats, rest: Floats | float) -> Response:
         """`rest` is the standardised predictor without the link."""
         (level, slope), problem = self.splines.curve(self._link, index), self.model.problem
         if not self._is_curved:
             pull = np.full(len(index), problem.y_scale)
-            return Response(problem.y_scale * (level + rest), pull, index, slope)
-        mean, pull = (
-            problem.family.mean(level + rest),
-            problem.family.mean_derivatives(level + rest)[0],
-        )
-        return Response(mean, pull, index, slope)
+            level += rest
+            level *= problem.y_scale
+            return Response(level, pull, index, slope)
+        predictor = level + rest
+        pull = problem.family.mean_derivatives(predictor)[0]
+        return Response(problem.family.mean(predictor), pull, index, slope)
 
     @cached_property
     def _rest(self) -> Floats | float:
         """Of the fitted rows. Unless g is undone, it drops out of every difference."""
         model = self.model
-        return model.predictor - (model.partial_residual - model.residual) if self._is_curved else 0
+        if not self._is_curved:
+            return 0
+        return model.in_data_order(model.predictor - (model.partial_residual - model.residual))
 
     def difference(
         self, first: Change, second: Change, shares: Floats, step: Floats | float = 1
     ) -> Average:
         """The average of (the mean under `first` - that under `second`) / step.
 
-        `shares` are the rows' weights, of sum one. They and `step` are in the data's order.
+        `shares` are the rows' weights, of sum one.
         """
-        order = self.model.order
-        shares, step = shares[order], step[order] if isinstance(step, np.ndarray) else step
-        one, other = (self._changed(change, shares / step) for change in (first, second))
-        pointwise = (one[0] - other[0]) / step
-        return self._average(pointwise, shares, one[1] - other[1], one[2] - other[2])
+        # The points of a curve share their reference.
+        if any(
+            new is not old
+            for new, old in zip((second, shares, step), self._reference_of, strict=True)
+        ):
+            self._reference_of = second, shares, step
+            self._reference = self._changed(second, shares / step)
+        mean, gradient, pull = self._changed(first, shares / step)
+        mean -= self._reference[0]
+        mean /= step
+        pull -= self._reference[2]
+        return self._average(mean, shares, gradient - self._reference[1], pull)
 
     def mean_slope(self, shares: Floats) -> Average:
         """The average derivative of the mean in the standardised index."""
-        shares = shares[self.model.order]
-        one, other = (self.respond(self.model.index + h, self._rest) for h in (STEP, -STEP))
-        (up, rise), (down, fall) = (self._summed(r, shares / (2 * STEP)) for r in (one, other))
-        return self._average((one.mean - other.mean) / (2 * STEP), shares, up - down, rise - fall)
+        sides = (self._at(self._index + h, self._rest, shares / (2 * STEP)) for h in (STEP, -STEP))
+        change, gradient, pull = next(sides)[:3]
+        for total, lower in zip((change, gradient, pull), next(sides)[:3], strict=True):
+            total -= lower
+        return self._average(change / (2 * STEP), shares, gradient, pull)
 
     def _changed(self, change: Change, weights: Floats) -> tuple[Floats, Floats, Floats]:
         """The rows' means; the gradient of weights @ those; and its pull on each row."""
         places = self.debiased.nodes.searchsorted(change.columns)
-        values = change.values if len(change.values) == 1 else change.values[self.model.order]
+        values = change.values
         coef, in_index = np.zeros((len(self.fitted), 2)), places < self.count
         coef[places, 1 - in_index] = self.fitted[places]
-        along_index, along_rest = (values @ coef[places] - self.columns @ coef).T
-        response = self.respond(self.model.index + along_index, self._rest + along_rest)
-        gradient, pull = self._summed(response, weights)
-        pulls = np.array([pull * response.slope, pull])
-        totals = (pulls.sum(axis=1)[:, None] if len(values) == 1 else pulls) @ values
+        index, rest = (values @ along[places] - self._columns @ along for along in coef.T)
+        index += self._index
+        rest += self._rest
+        mean, gradient, pull, slope = self._at(index, rest, weights)
+        del index, rest
+        pulls = (pull * slope, pull)
+        totals = [part.sum() * values[0] if len(values) == 1 else part @ values for part in pulls]
         gradient[self.splines.size + places] = np.where(in_index, *totals)
-        return response.mean, gradient, pull
+        return mean, gradient, pull
 
-    def _summed(self, response: Response, weights: Floats) -> tuple[Floats, Floats]:
-        pull = weights * response.pull
-        return self._gradient(pull, response.at, response.slope), pull
+    def _at(
+        self, index: Floats, rest: Floats | float, weights: Floats
+    ) -> tuple[Floats, Floats, Floats, Floats]:
+        """The rows' means, the gradient of weights @ those, its pull on each row, and the slope."""
+        mean, pull, _, slope = self.respond(index, rest)
+        pull *= weights
+        return mean, self._gradient(pull, index, slope), pull, slope
 
     def _gradient(self, pull: Floats, at: Floats, slope: Floats) -> Floats:
         """Of pull @ the predictor, in the link's values at its knots and in the coefficients."""
@@ -147,11 +171,14 @@ class Delta:
         model, value = self.model, float(shares @ pointwise)
         own_row: Floats | float = 0
         if self._is_curved and model.problem.absorbed is not None:
+            pull = pull[model.order]
             within = weighted_within((pull / model.weights)[:, None], model)[:, 0]
             through = pull - model.root_weights * within
-            gradient = gradient - self._gradient(through, model.index, self._slope)
+            gradient = gradient - self._gradient(
+                model.in_data_order(through), self._index, self._slope
+            )
             own_row = through / self._to_response
-        sampling = float(model.dependence.variances(shares * (pointwise - value)))
+        sampling = float(model.dependence.variances((shares * (pointwise - value))[model.order]))
         return Average(value, gradient, own_row, sampling)
 
     def at_rows(self, columns: Floats) -> tuple[Floats, Floats]:
@@ -173,7 +200,7 @@ class Delta:
         sampling: Floats | float = 0,
     ) -> Found:
         """`gradients` and `moved`, the nodes that an estimate is about, have a row for each."""
-        debiased, knots = self.debiased, self.splines.size
+        debiased, knots, link_rows = self.debiased, self.splines.size, self._link_rows
         on_link = gradients[:, :knots]
         on_nodes = (gradients[:, knots:] - on_link @ self._yielding) * self.is_known
         on_nodes *= moved | self.model.estimate.active[debiased.nodes]
@@ -183,10 +210,17 @@ class Delta:
         estimate = values + on_nodes @ (debiased.estimate - self.fitted)
         on_nodes *= self._unwiden
         if len(values) <= MOST_ROWS or np.ndim(own_rows):
-            rows = self._link_rows @ on_link.T + debiased.rows @ on_nodes.T + own_rows
+            # Own rows come with fixed effects, under which all rows are one block.
+            rows = self.model.tall(
+                lambda b: link_rows[b] @ on_link.T + debiased.rows[b] @ on_nodes.T + own_rows,
+                len(values),
+            )
             variance, df = debiased.noise.variances(rows)
         else:
-            covariance = Covariance.of(np.hstack([self._link_rows, debiased.rows]), debiased.noise)
+            rows = self.model.tall(
+                lambda b: np.hstack([link_rows[b], debiased.rows[b]]), gradients.shape[1]
+            )
+            covariance = Covariance.of(rows, debiased.noise)
             variance, df = covariance.variances(np.hstack([on_link, on_nodes]))
         is_fitted = (moved & self.model.estimate.active[debiased.nodes]).any(axis=1)
         df = np.where(is_fitted, df, debiased.noise.score_df)

@@ -22,10 +22,10 @@ def lack_of_fit(model: Linearization, rows: Floats, alpha: Floats) -> float:
     starts = np.flatnonzero(np.diff(cells, prepend=-np.inf))
     errors = model.weights * model.residual
     sums, squares = np.add.reduceat(errors, starts), np.add.reduceat(errors * errors, starts)
-    # Each cell that the link leaves free adds one by chance; a standard error more is let through.
+    # Each cell that the link leaves free adds one by chance, give or take two standard errors.
     count = len(starts)
     df = max(count - model.estimate.link_df, count / 2)
-    ratio = (float(sums @ (sums / (squares + 1e-300))) - math.sqrt(2 * count)) / df
+    ratio = (float(sums @ (sums / (squares + 1e-300))) - math.sqrt(8 * df)) / df
     if ratio <= 1 or model.dependence.labels is None:
         return max(ratio, 1)
     # Dependent rows agree with each other too, and the sandwich already holds that part.

@@ -27,7 +27,7 @@ def linearity_test(model: Linearization, evidence: Evidence) -> TestResult:
     roots, columns = model.root_weights, model.columns(np.flatnonzero(model.estimate.active))
     design = np.column_stack([np.ones(len(roots)), columns])
     linear = orthonormalize(weighted_within(design.copy(), model))[0]
-    noise = regress(design, model).noise
+    noise = regress(lambda rows: design[rows].copy(), design.shape[1], model).noise
     blocks = []
     for knots, weight in ALTERNATIVES:
         splines = NaturalSplines.over(model.index, max(3, min(knots, int(noise.df) // 2)))

@@ -71,7 +71,11 @@ class MeanModel:
         model, problem = working.model, working.model.problem
         support, knots = np.flatnonzero(model.estimate.active), link_splines(model).knots
         surface = Surface(support, model.estimate.coef[support], model.stretch, knots, knots)
-        found = regress(surface.design(model.columns(support), model.index, model.slope), model)
+        found = regress(
+            lambda b: surface.design(model.columns(support, b), model.index[b], model.slope[b]),
+            len(knots) + len(support),
+            model,
+        )
         found.coef[: len(knots)] += (
             0 if problem.absorbed is None else model.solution.points.mean_effect
         )

@@ -1,5 +1,7 @@
 """Intervals for the mean of new rows, and for new observations."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from plsim.fitting.laws import law_of
@@ -7,32 +9,48 @@ from plsim.fitting.predictor import Known, Predictor
 from plsim.inference.link.bands import Band
 from plsim.inference.link.mean import MeanModel
 from plsim.inference.student import critical_values
-from plsim.support.types import Floats
+from plsim.support.types import Floats, Table
 
 #: Numbers in the gradients of one block of rows.
-BLOCK = 1 << 20
+BLOCK = 1 << 18
+
+
+class Evaluated(NamedTuple):
+    """The working model at new rows, on the standardised predictor."""
+
+    at: Floats  # Z alpha
+    mean: Floats
+    variance: Floats
+    df: Floats
+    dispersion: Floats
+
+
+def evaluate(predictor: Predictor, model: MeanModel, Z: Table, X: Table) -> Evaluated:
+    parts, step, p = [], max(BLOCK // len(model.surface.coef), 1), predictor.p
+    for run in predictor.read(Z, X):
+        for rows in np.split(run, range(step, len(run), step)):
+            columns = predictor.standardize(rows, model.surface.support)
+            values, gradient = model.surface.at(columns)
+            at, errors = rows[:, :p] @ predictor.original[:p], model.covariance.variances(gradient)
+            parts.append([predictor.index(rows), at, values, *errors, model.dispersion(columns)])
+    index, *found = map(np.concatenate, zip(*parts, strict=True))
+    predictor.checked(index)
+    return Evaluated(*found)
 
 
 def intervals(
     predictor: Predictor,
     model: MeanModel,
-    rows: Floats,
+    rows: Evaluated,
     known: Known,
     level: float,
     trials: Floats | None,
 ) -> Band:
-    """For the mean or, given `trials`, for an observation. `rows` come from `Predictor.read`."""
-    mean, variance, df, dispersion = found = np.empty((4, len(rows)))
-    step = max(BLOCK // len(model.surface.coef), 1)
-    for first in range(0, len(rows), step):
-        columns = predictor.standardize(rows[first : first + step], model.surface.support)
-        values, gradient = model.surface.at(columns)
-        errors = model.covariance.variances(gradient)
-        found[:, first : first + step] = values, *errors, model.dispersion(columns)
+    """For the mean or, given `trials`, for an observation."""
+    index, mean, variance, df, dispersion = rows
     mean = predictor.y_mean + predictor.y_scale * mean + known.total
     variance += known.spread + known.imprecision * dispersion
     family, tail = predictor.family, 1 - level
-    index = rows[:, : predictor.p] @ predictor.original[: predictor.p]
     if trials is None or not family.is_linear:
         variance += max(model.missed_link, model.omitted) * (trials is None or family.has_trials)
     else:  # the residuals hold whatever the model leaves out

@@ -5,13 +5,14 @@ few more degrees of freedom has next to none. Bands, effects and the linearity t
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from plsim.data.dependence import Hat
 from plsim.inference.linearization import Linearization
-from plsim.inference.variance import Noise, orthonormalize
+from plsim.inference.variance import Noise, whitener_of
 from plsim.support.splines import NaturalSplines
 from plsim.support.types import Floats
 
@@ -23,7 +24,7 @@ class Regression:
     """Weighted least squares, with each coefficient's error equal to rows[:, k] @ eps."""
 
     coef: Floats
-    rows: Floats
+    rows: Floats  # or a Tall that stands in for them
     noise: Noise
 
 
@@ -33,29 +34,39 @@ def link_splines(model: Linearization, least: int = 2) -> NaturalSplines:
     return NaturalSplines.over(model.index, count)
 
 
-def weighted_within(matrix: Floats, model: Linearization) -> Floats:
+def weighted_within(matrix: Floats, model: Linearization, rows: slice = slice(None)) -> Floats:
     """In place: take out any fixed effects but not the mean, and scale by the weights' roots."""
     if model.problem.absorbed is not None:
         mean = model.weights @ matrix / model.weights.sum()
         model.absorb(matrix, under_link=False)
         matrix += mean
     if model.is_weighted:
-        matrix *= model.root_weights[:, None]
+        matrix *= model.root_weights[rows, None]
     return matrix
 
 
-def regress(design: Floats, model: Linearization) -> Regression:
-    """y - X beta on the design, which is overwritten. Dependent columns get the least norm."""
-    design = np.ascontiguousarray(design)
-    response = weighted_within(model.partial_residual[:, None].copy(), model)[:, 0]
-    basis, whitener = orthonormalize(weighted_within(design, model))
-    coordinates = response @ basis
-    residual = response - basis @ coordinates
-    hat = Hat(np.einsum("ij,ij->i", basis, basis), basis, model.absorbed_leverage)
-    inflated = model.dependence.inflate(residual, hat) * model.noise_factors(hat.leverage)
-    df = max(model.problem.free_rows - basis.shape[1], 1)
+def regress(make: Callable[[slice], Floats], width: int, model: Linearization) -> Regression:
+    """y - X beta on the design whose rows `make` gives. Dependent columns get the least norm."""
+    design = model.tall(lambda b: weighted_within(np.ascontiguousarray(make(b)), model, b), width)
+    residual = weighted_within(model.partial_residual[:, None].copy(), model)[:, 0]
+    gram, products = np.zeros((width, width)), np.zeros(width)
+    for block in model.blocks(design):
+        part = design[block]
+        gram += part.T @ part
+        products += residual[block] @ part
+    whitener, leverage = whitener_of(gram), np.empty(len(residual))
+    coordinates = products @ whitener
+    for block in model.blocks(design):
+        basis = design[block] @ whitener
+        residual[block] -= basis @ coordinates
+        leverage[block] = np.einsum("ij,ij->i", basis, basis)
+    # Only dependent rows need the basis, and they come in one block.
+    hat = Hat(leverage, basis, model.absorbed_leverage)
+    inflated = model.dependence.inflate(residual, hat) * model.noise_factors(leverage)
+    df = max(model.problem.free_rows - len(coordinates), 1)
     variance = model.dispersion(float(residual @ residual), df)
     noise = Noise(inflated, variance, df, True, model.dependence, model.levels, model.events)
-    rows = np.matmul(basis, whitener.T, out=design)
-    rows *= model.root_shares[:, None]
+    del hat, basis
+    inverse = whitener @ whitener.T
+    rows = model.tall(lambda b: design[b] @ inverse * model.root_shares[b, None], width)
     return Regression(whitener @ coordinates, rows, noise)

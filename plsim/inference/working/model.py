@@ -177,7 +177,7 @@ def _oriented(fit: Solution, sparse: Solution) -> Solution:
     """By the indices' correlation, since near copies in Z can swap their coefficients."""
     problem, coef = fit.problem, fit.estimate.coef.copy()
     ours, theirs = coef[: problem.p], sparse.estimate.coef[: problem.p]
-    indices = problem.data[:, : problem.p] @ np.column_stack([ours, theirs])
+    indices = problem.Z @ np.column_stack([ours, theirs])
     if indices[:, 0] @ indices[:, 1] >= 0:
         return fit
     ours *= -1

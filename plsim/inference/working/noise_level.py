@@ -37,9 +37,7 @@ def relative_variance(model: Linearization) -> Floats | None:
     change *= max(1 - chance / (change @ change + 1e-300), 0)
     if change @ change < NEGLIGIBLE**2 * n or model.estimate.mean_square < 1e-20:
         return None
-    variance = np.empty(n)
-    variance[model.order] = np.square(1 + change)
-    weights = model.problem.weights
+    variance, weights = model.in_data_order(np.square(1 + change)), model.problem.weights
     return variance / np.average(variance, weights=weights)
 
 

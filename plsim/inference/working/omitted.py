@@ -11,6 +11,7 @@ from scipy.special import chdtri
 
 from plsim import constants
 from plsim.inference.linearization import Linearization
+from plsim.inference.scores import STRIP, Scores
 from plsim.inference.variance import orthonormalize
 from plsim.support.types import Floats, Ints, Mask, Singles
 
@@ -23,36 +24,40 @@ BLOCK = 1 << 21
 class Omitted:
     """Vectors have an entry for every column of the score W, which is zero for fitted columns."""
 
-    def __init__(self, model: Linearization, scores: Floats) -> None:
+    def __init__(self, model: Linearization, scores: Scores) -> None:
         self._df, self._is_fitted = model.residual_df, model.estimate.active
-        self._scores = scores.astype(np.float32)  # the nodewise regressions overwrite theirs
-        basis = orthonormalize(scores[:, model.free_columns])[0]
+        basis = orthonormalize(scores.take(model.free_columns))[0]
         residual = model.root_weights * model.residual
         residual -= basis @ (residual @ basis)
         size = math.sqrt(residual @ residual) + 1e-150
 
-        # What is left of each column beside the fitted ones.
-        squares, coordinates = np.einsum("ij,ij->j", scores, scores), basis.T @ scores
-        remainders = squares - np.einsum("ij,ij->j", coordinates, coordinates)
-        is_outside = remainders > 1e-9 * squares + 1e-15
-        self._precisions = is_outside / np.maximum(remainders, 1e-300)
+        squares, products, noise, self._precisions = np.empty((4, scores.width))
+        signal, vectors = np.zeros(len(residual)), np.vstack([residual, basis.T])
+        for run, strip in scores.strips():
+            squares[run], found = np.einsum("ij,ij->j", strip, strip), vectors @ strip
+            # What is left of each column beside the fitted ones.
+            left = squares[run] - np.einsum("ij,ij->j", found[1:], found[1:])
+            self._precisions[run] = (left > 1e-9 * squares[run] + 1e-15) / np.maximum(left, 1e-300)
+            products[run], noise[run] = (
+                found[0],
+                model.dependence.sandwich_diagonal(strip, residual),
+            )
+            # The omitted columns, each times its own coefficient: the direction of their bias.
+            signal += strip @ (found[0] * self._precisions[run] / size)
+        scores.squares, is_outside = squares, self._precisions > 0
         self._count = max(int(np.count_nonzero(is_outside)), 1)
         self._largest_t = math.sqrt(2 * math.log(self._count + 1))  # that chance would give
 
         self._row_sizes = model.weights / model.weights.sum() if model.is_weighted else None
 
         # t_k^2 is what column k explains, over what the sandwich says that noise would.
-        products = residual @ scores
         explained = products * products * self._precisions
-        noise = model.dependence.sandwich_diagonal(scores, residual) / (squares + 1e-300)
-        noise *= is_outside * (len(residual) / self._df)
+        noise *= is_outside * (len(residual) / self._df) / (squares + 1e-300)
         typical = math.sqrt(noise @ noise / self._count) + 1e-150
         self._excess = float(explained.sum() - noise.sum()) / typical
         #: t_k^2 + 1: the mean square of the true effect, in standard errors, given its estimate.
         self.importance = (explained / np.maximum(noise, size**2 / self._df) + 1) * is_outside
 
-        # The omitted columns, each weighted by its own coefficient: the direction of their bias.
-        signal = scores @ (products * self._precisions) / size
         signal -= basis @ (signal @ basis)
         signal -= residual * (signal @ residual / size**2)
         self._unit_vectors = np.array([signal / (np.linalg.norm(signal) + 1e-150), residual / size])
@@ -82,7 +87,7 @@ class Omitted:
         tail = min(constants.CROWDED_COST * self._df / self._count, 0.8)
         return math.sqrt(chdtri(3, tail) / self._df)
 
-    def crowded(self, nodes: Ints, residuals: Floats, faint: Floats) -> Mask:
+    def crowded(self, scores: Scores, nodes: Ints, residuals: Floats, faint: Floats) -> Mask:
         """The nodes that show bias from omitted columns which are each too weak to be chosen.
 
         Two z scores are joined: of the bias itself, sum(t_jk t_k), and of sum(t_k^2 t_jk^4), where
@@ -106,24 +111,26 @@ class Omitted:
         suspects = np.flatnonzero(is_notable | (total > limit / 2))
         directions = (residuals[:, suspects] / norms[suspects]).astype(np.float32).T
         excess = (
-            self._fourth_powers(nodes[suspects], directions, variances[suspects])
+            self._fourth_powers(scores, nodes[suspects], directions, variances[suspects])
             - 3 * self.importance.sum()
         )
         total[suspects] += excess / chance
         return total > limit
 
-    def _fourth_powers(self, nodes: Ints, directions: Singles, variances: Floats) -> Floats:
+    def _fourth_powers(
+        self, scores: Scores, nodes: Ints, directions: Singles, variances: Floats
+    ) -> Floats:
         """A t takes its robust variance where that is far larger, as rare values make it."""
-        total, squared = np.zeros(len(nodes)), np.square(directions)
-        step = max(64, BLOCK // max(*directions.shape, 1))
-        for first in range(0, self._scores.shape[1], step):
-            columns = self._scores[:, first : first + step]
-            columns = columns * np.sqrt(self._precisions[first : first + step], dtype=np.float32)
-            squares = np.square(directions @ columns)
-            own = np.flatnonzero((first <= nodes) & (nodes < first + step))
-            squares[own, nodes[own] - first] = 0
-            squares /= np.maximum(
-                squared @ np.square(columns) / 1.5, variances[:, None].astype(np.float32)
-            )
-            total += np.square(squares) @ self.importance[first : first + step].astype(np.float32)
+        total, squared = np.zeros(len(nodes)), np.square(directions) / np.float32(1.5)
+        least, step = variances[:, None].astype(np.float32), BLOCK // max(len(nodes), 1) + 64
+        for run, strip in scores.strips(STRIP * max(1, len(nodes) // 64)) if len(nodes) else ():
+            for first in range(run.start, run.stop, step):
+                part = slice(first, min(first + step, run.stop))
+                columns = strip[:, first - run.start : part.stop - run.start].astype(np.float32)
+                columns *= np.sqrt(self._precisions[part], dtype=np.float32)
+                squares = np.square(directions @ columns)
+                own = np.flatnonzero((first <= nodes) & (nodes < part.stop))
+                squares[own, nodes[own] - first] = 0
+                squares /= np.maximum(squared @ np.square(columns, out=columns), least)
+                total += np.square(squares) @ self.importance[part].astype(np.float32)
         return total

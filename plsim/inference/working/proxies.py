@@ -5,8 +5,9 @@ too, and far more clearly than y does. Adjusting it for its own fitted value rem
 whether or not y's index is right: the double robustness of Ma and Zhu (2013).
 """
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy.special import betaincinv
@@ -14,13 +15,16 @@ from scipy.special import betaincinv
 from plsim._core import bindings
 from plsim.data.options import family_named
 from plsim.data.outcome import Outcome
+from plsim.data.problem import Problem
 from plsim.fitting.options import Options
 from plsim.fitting.solution import Solution
 from plsim.fitting.solve import run_core
 from plsim.inference.index.identification import LEVEL, link_evidence
 from plsim.inference.linearization import Linearization
 from plsim.inference.variance import orthonormalize
-from plsim.support.types import Floats, Ints
+from plsim.support.types import Floats
+
+Result = TypeVar("Result")
 
 #: Limits on the cost: each suspect takes a fit of its own.
 MAX_SUSPECTS, MAX_FEATURES = 10, 500
@@ -32,43 +36,60 @@ class Proxies(NamedTuple):
 
 
 def find_proxies(solution: Solution, control: bindings.Control) -> Proxies | None:
-    problem, p = solution.problem, solution.problem.p
-    if problem.d == p:
+    problem = solution.problem
+    if problem.d == problem.p:
         return None
-    Z = np.ascontiguousarray(problem.data[:, :p])
-    roles = np.where(problem.scale[:p] > 0, bindings.PENALIZED, bindings.EXCLUDED).astype(np.int8)
-    index_only = replace(
-        problem, data=Z, scale=problem.scale[:p], roles=roles, aliased=problem.aliased[:0]
+    fits = {j: _shared(problem, j, _fitted_by_index, j, control) for j in _suspects(solution)}
+    found = {j: fitted for j, fitted in fits.items() if fitted is not None}
+    return Proxies(list(found), np.column_stack(list(found.values()))) if found else None
+
+
+def _shared(problem: Problem, key: object, find: Callable[..., Result], *arguments: Any) -> Result:
+    """find(problem, *arguments) does not look at y, so many responses need it only once."""
+    if key not in problem.shared:
+        problem.shared[key] = find(problem, *arguments)
+    found: Result = problem.shared[key]
+    return found
+
+
+def _fitted_by_index(problem: Problem, column: int, control: bindings.Control) -> Floats | None:
+    """The column's own single-index fit on Z, if that has a link."""
+    data, y = problem.data.leading(problem.p), problem.data.column(column)
+    own = replace(
+        problem,
+        data=data,
+        roles=np.where(data.scale > 0, bindings.PENALIZED, bindings.EXCLUDED).astype(np.int8),
+        aliased=problem.aliased[:0],
+        y=y,
+        outcome=Outcome(family_named("gaussian"), y),
     )
-    columns, controls = [], []
-    for j in _suspects(solution, Z):
-        y = np.ascontiguousarray(problem.data[:, j])
-        own = replace(index_only, y=y, outcome=Outcome(family_named("gaussian"), y))
-        model = Linearization(run_core(own, Options(), Options().settings(), None, -1, control))
-        if link_evidence(model).is_identified:
-            fitted = np.empty((problem.n, 1))
-            fitted[model.order, 0] = model.partial_residual - model.residual
-            columns.append(int(j))
-            controls.append(fitted)
-    return Proxies(columns, np.hstack(controls)) if controls else None
+    model = Linearization(run_core(own, Options(), Options().settings(), None, -1, control))
+    if not link_evidence(model).is_identified:
+        return None
+    return model.in_data_order(model.partial_residual - model.residual)
 
 
-def _suspects(solution: Solution, Z: Floats) -> Ints:
+def _suspects(solution: Solution) -> list[int]:
     """The linear columns that a quadratic in Z explains, since a fit for every one would be dear.
 
     A selected column needs less evidence, and none if Z is too wide for a whole quadratic.
     """
-    problem, n, p = solution.problem, len(Z), Z.shape[1]
-    is_selected = (solution.estimate.active | solution.flat.active)[p:]
-    clipped, strength, is_suspect = np.clip(Z, -4, 4), np.abs(solution.flat.coef[p:]), is_selected
-    if p * (p + 3) <= min(n, MAX_FEATURES):
-        left, right = np.triu_indices(p)
-        features = np.hstack([clipped, clipped[:, left] * clipped[:, right]])
-        basis = orthonormalize(features - features.mean(axis=0))[0]
-        strength, rank = np.square(basis.T @ problem.data[:, p:]).sum(axis=0) / n, basis.shape[1]
-        tails = LEVEL / np.array([1, len(strength)])
-        is_suspect = strength > np.where(
-            is_selected, *(1 - betaincinv((n - 1 - rank) / 2, rank / 2, tails))
-        )
-    suspects = np.flatnonzero(is_suspect[: problem.shown - p])
-    return p + np.sort(suspects[np.argsort(-strength[suspects])[:MAX_SUSPECTS]])
+    problem, p = solution.problem, solution.problem.p
+    is_selected = (solution.estimate.active | solution.flat.active)[p : problem.shown]
+    strength, is_suspect = np.abs(solution.flat.coef[p:]), is_selected
+    if p * (p + 3) <= min(problem.n, MAX_FEATURES):
+        strength, limits = _shared(problem, "quadratic", _explained_by_quadratic)
+        is_suspect = strength > np.where(is_selected, *limits)
+    suspects = np.flatnonzero(is_suspect)
+    return sorted((p + suspects[np.argsort(-strength[suspects])[:MAX_SUSPECTS]]).tolist())
+
+
+def _explained_by_quadratic(problem: Problem) -> tuple[Floats, Floats]:
+    """Each linear column's R-squared; and what is significant for one column, and among all."""
+    n, clipped, (left, right) = problem.n, np.clip(problem.Z, -4, 4), np.triu_indices(problem.p)
+    features = np.hstack([clipped, clipped[:, left] * clipped[:, right]])
+    basis = orthonormalize(features - features.mean(axis=0))[0]
+    products, rank = problem.data.products(basis.T)[:, problem.p : problem.shown], basis.shape[1]
+    tails = LEVEL / np.array([1, products.shape[1]])
+    limits = 1 - betaincinv((n - 1 - rank) / 2, rank / 2, tails)
+    return np.einsum("ij,ij->j", products, products) / n, limits

@@ -7,6 +7,7 @@ cimport plsim._core.model.units as units
 from plsim._core.base.runtime cimport Arena, Flag, Index, Runner, doubles, serial, take
 from plsim._core.base.simd cimport scale as multiply
 from plsim._core.columns.standardize cimport normalize_weights, standardize
+from plsim._core.columns.view cimport dense_columns
 from plsim._core.family.family cimport (
     Outcome, events_per_unit, family_of, first_outside, stand_in, trials_at)
 from plsim._core.model.admissible cimport (
@@ -59,7 +60,7 @@ cdef inline int read_response(Job* job, Outcome* outcome, const double* shares,
     if status != PLSIM_OK:
         return status
     stand_in(outcome, shares, n, response)
-    status = standardize(response, n, 1, shares, level, &job.y_scale)
+    status = standardize(response, n, 1, shares, level, &job.y_scale, NULL)
     if status == PLSIM_OK and job.y_scale > 0 and not outcome.family.is_linear:
         multiply(n, job.y_scale, response)
         job.y_scale = 1
@@ -87,10 +88,10 @@ cdef inline int copy_data(Job* job, const double* y, const double* Z, const doub
         if d > p:
             memcpy(data + i * d + p, X + i * (d - p), (d - p) * sizeof(double))
     status = (read_response(job, &outcome, shares, response, &level)
-              or standardize(data, n, d, shares, mean, scale))
+              or standardize(data, n, d, shares, mean, scale, NULL))
     for j in range(d if status == PLSIM_OK else 0):
         roles[j] = role(options, j) if scale[j] > 0 else <char> EXCLUDED
-    job.problem = new_problem(n, p, d, data, response, shares, scale, roles)
+    job.problem = new_problem(dense_columns(data, n, d), p, response, shares, scale, roles)
     set_outcome(&job.problem, outcome, level)
     return status
 
@@ -100,7 +101,7 @@ cdef inline int check_problem(const Job* job, const plsim_options* options) noex
     cdef bint enough_rows = (problem.n >= MIN_ROWS and problem.effective_n >= MIN_EFFECTIVE_ROWS
                              and has_room_for(problem, count_unpenalized(problem, options.lam)))
     cdef bint index_varies = problem.p == 0 or MIN_INDEX_VALUES == count_index_values(
-        problem.data, problem.n, problem.d, problem.p)
+        problem.columns.dense, problem.n, problem.columns.ld, problem.p)
     return (require(enough_rows, PLSIM_TOO_FEW_ROWS)
             or require(job.y_scale > 0 and index_varies, PLSIM_CONSTANT_INPUT)
             or require(-1 <= options.anchor < problem.p

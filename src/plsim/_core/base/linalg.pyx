@@ -5,8 +5,8 @@ from libc.math cimport sqrt
 from scipy.linalg.cython_blas cimport dgemm, dgemv, dsyrk, dtrsm, sgemm
 from scipy.linalg.cython_lapack cimport dsygv
 
-from plsim._core.base.runtime cimport run, serial, stopped
-from plsim._core.base.simd cimport axpy, cloned, dot, scale
+from plsim._core.base.runtime cimport run, stopped, workers_for
+from plsim._core.base.simd cimport axpy, axpy3x4, cloned, dot, scale
 
 # A column whose squared distance from the others' span is below this share counts as dependent.
 cdef double DEPENDENT = 1e-10
@@ -14,6 +14,8 @@ cdef double DEPENDENT = 1e-10
 cdef enum:
     TILE = 512
     ROWS_PER_CALL = 4096
+    FEW = 12
+    FEW_WIDTH = 1024    # so that the sums stay in the cache
 
 
 cdef void matmul(bint flip_a, bint flip_b, Index rows, Index columns, Index inner, double factor,
@@ -32,6 +34,31 @@ cdef void matmul(bint flip_a, bint flip_b, Index rows, Index columns, Index inne
     else:
         ia, ib = max(ia, 1), max(ib, 1)
         dgemm(&tb, &ta, &m, &n, &k, &factor, <double*> b, &ib, <double*> a, &ia, &keep, out, &io)
+
+
+cdef cloned add_few_products(const double* vectors, Index count, Index ldv, const double* block,
+                             Index rows, Index d, double* out) noexcept nogil:
+    cdef Index left, width, i, k, r
+    cdef const double* top
+    for left from 0 <= left < d by FEW_WIDTH:
+        width = min(FEW_WIDTH, d - left)
+        for i from 0 <= i < rows by 4:
+            k, top = 0, block + i * d + left
+            while k + 3 <= count and i + 4 <= rows:
+                axpy3x4(width, vectors + k * ldv + i, ldv, top, d, out + k * d + left)
+                k += 3
+            for k in range(k, count):
+                for r in range(min(4, rows - i)):
+                    axpy(width, vectors[k * ldv + i + r], top + r * d, out + k * d + left)
+
+
+cdef void add_products(const double* vectors, Index count, Index ldv, const double* block,
+                       Index rows, Index d, double* out) noexcept nogil:
+    """out += vectors block. For a few vectors, BLAS would spend half its time on repacking."""
+    if 1 < count <= FEW:
+        add_few_products(vectors, count, ldv, block, rows, d, out)
+    else:
+        matmul(False, False, count, d, rows, 1, vectors, ldv, block, d, 1, out, d)
 
 
 cdef struct CrossJob:
@@ -72,12 +99,19 @@ cdef void cross_tiles(void* argument, int worker) noexcept nogil:
 cdef void cross_products(const double* matrix, Index n, Index d, double* out,
                          const Runner* runner) noexcept nogil:
     """out = matrix' matrix. Incomplete if the runner (which may be NULL) was stopped."""
-    cdef Runner alone = serial(NULL)
-    if runner == NULL:
-        runner = &alone
-    cdef CrossJob job = CrossJob(
-        matrix, n, d, out, runner, <int> max(1, min(runner.workers, d // TILE)))
+    cdef CrossJob job = CrossJob(matrix, n, d, out, runner, workers_for(runner, d // TILE))
     run(runner, cross_tiles, &job, job.workers)
+
+
+cdef void row_products(const double* rows, Index count, Index n, double* out) noexcept nogil:
+    """out = rows rows'."""
+    cdef blas_int size = <blas_int> count, length = <blas_int> n
+    cdef double one = 1, zero = 0
+    cdef Index i, j
+    dsyrk("U", "T", &size, &length, &one, <double*> rows, &length, &zero, out, &size)
+    for i in range(count):
+        for j in range(i):
+            out[j * count + i] = out[i * count + j]
 
 
 cdef void single_products(Index rows, Index columns, Index inner, const float* a, const float* b,

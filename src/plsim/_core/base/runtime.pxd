@@ -49,7 +49,7 @@ cdef inline Runner serial(const Flag* stop) noexcept nogil:
 
 
 cdef inline bint stopped(const Runner* runner) noexcept nogil:
-    return runner.stop != NULL and runner.stop[0] != 0
+    return runner != NULL and runner.stop != NULL and runner.stop[0] != 0
 
 
 cdef inline void run(const Runner* runner, Task task, void* job, int workers) noexcept nogil:
@@ -61,6 +61,16 @@ cdef inline void run(const Runner* runner, Task task, void* job, int workers) no
         task(job, 0)
     else:
         runner.spawn(runner.pool, task, job, workers)
+
+
+cdef inline int run_all(const Runner* runner, Task task, void* job, int workers) noexcept nogil:
+    """`run` on a runner that may be NULL, with the status STOPPED if the work is incomplete."""
+    run(runner, task, job, workers)
+    return STOPPED if stopped(runner) else OK
+
+
+cdef inline int workers_for(const Runner* runner, Index tasks) noexcept nogil:
+    return 1 if runner == NULL else <int> max(1, min(runner.workers, tasks))
 
 
 cdef inline void* take(Arena* arena, Index count, size_t size) noexcept nogil:

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #if defined(PLSIM_DISPATCH) && defined(__clang__)
 #define PLSIM_CLONED __attribute__((target_clones("fma", "default")))
@@ -16,21 +17,38 @@
 
 #if defined(__GNUC__)
 #define PLSIM_INLINE static inline __attribute__((always_inline))
+#define PLSIM_LANES _Pragma("omp simd")
 #define plsim_prefetch(address) __builtin_prefetch(address)
 #else
 #define PLSIM_INLINE static __forceinline
+#define PLSIM_LANES
 #define plsim_prefetch(address) ((void)(address))
 #endif
 
 /* Columns that one pass of the smoother carries: four running moments of each fit in L1. */
 #define PLSIM_STRIP 256
 
-PLSIM_INLINE double plsim_dot(ptrdiff_t n, const double *x, const double *y) {
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (ptrdiff_t i = 0; i < n; i++) sum += x[i] * y[i];
-    return sum;
-}
+/* Sums are kept in explicit lanes: a reduction clause would give one chain, summed through memory. */
+#define PLSIM_DOT(name, type, lanes)                                        \
+    PLSIM_INLINE type name(ptrdiff_t n, const type *x, const type *y) {     \
+        type sum = 0;                                                       \
+        ptrdiff_t i = 0;                                                    \
+        if (n >= 2 * lanes) {                                               \
+            type a[lanes] = {0}, b[lanes] = {0};                            \
+            for (; i + 2 * lanes <= n; i += 2 * lanes) {                    \
+                PLSIM_LANES for (int k = 0; k < lanes; k++) {               \
+                    a[k] += x[i + k] * y[i + k];                            \
+                    b[k] += x[i + lanes + k] * y[i + lanes + k];            \
+                }                                                           \
+            }                                                               \
+            for (int k = 0; k < lanes; k++) sum += a[k] + b[k];             \
+        }                                                                   \
+        for (; i < n; i++) sum += x[i] * y[i];                              \
+        return sum;                                                         \
+    }
+
+PLSIM_DOT(plsim_dot, double, 4)
+PLSIM_DOT(plsim_single_dot, float, 8)
 
 PLSIM_INLINE void plsim_axpy(ptrdiff_t n, double a, const double *x, double *y) {
 #pragma omp simd
@@ -57,13 +75,25 @@ PLSIM_INLINE void plsim_axpy3x4(ptrdiff_t n, const double *c, ptrdiff_t ldc, con
     }
 }
 
+/* sum += row * weight / 256, rounded down: the high half of a product, sixteen at a time. */
+PLSIM_INLINE void plsim_add_bytes(ptrdiff_t n, int16_t weight, const int8_t *row, int16_t *sum) {
+#pragma omp simd
+    for (ptrdiff_t i = 0; i < n; i++)
+        sum[i] += (int16_t)(((int32_t)(int16_t)(row[i] * 256) * weight) >> 16);
+}
+
+PLSIM_INLINE int plsim_any_size_above(ptrdiff_t n, const int16_t *x, int16_t level) {
+    int16_t found = 0;
+    for (ptrdiff_t i = 0; i < n; i++) found |= -(int16_t)((x[i] > level) | (x[i] < (int16_t)-level));
+    return found;
+}
+
 /* Whether any x[i]^2 exceeds level * limit[i]. */
 PLSIM_INLINE int plsim_any_square_above(ptrdiff_t n, const double *x, double level,
                                         const double *limit) {
-    double count = 0;
-#pragma omp simd reduction(+ : count)
-    for (ptrdiff_t i = 0; i < n; i++) count += x[i] * x[i] > level * limit[i] ? 1.0 : 0.0;
-    return count > 0;
+    int64_t found = 0;
+    for (ptrdiff_t i = 0; i < n; i++) found |= x[i] * x[i] > level * limit[i] ? -1 : 0;
+    return found != 0;
 }
 
 /* moments[k] += c[k] * row, for four rows of moments that lie PLSIM_STRIP apart. */

@@ -1,3 +1,5 @@
+from libc.stdint cimport int8_t, int16_t
+
 cdef extern from "simd.h" nogil:
     # The return type of a private function that is compiled once for each instruction set.
     ctypedef void cloned "PLSIM_CLONED void"
@@ -10,6 +12,9 @@ cdef extern from "simd.h" nogil:
     void axpy3x4 "plsim_axpy3x4"(
         Py_ssize_t n, const double* c, Py_ssize_t ldc, const double* rows, Py_ssize_t ld,
         double* out)
+    void add_bytes "plsim_add_bytes"(Py_ssize_t n, int16_t weight, const int8_t* row, int16_t* sum)
+    bint any_size_above "plsim_any_size_above"(Py_ssize_t n, const int16_t* x, int16_t level)
+    float single_dot "plsim_single_dot"(Py_ssize_t n, const float* x, const float* y)
     bint any_square_above "plsim_any_square_above"(
         Py_ssize_t n, const double* x, double level, const double* limit)
     void spread4 "plsim_spread4"(Py_ssize_t n, const double* c, const double* row, double* moments)

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-cimport plsim._core.nodewise.schedule as schedule
 cimport plsim._core.smooth.absorb as effects
 cimport plsim._core.smooth.curve as curve
 cimport plsim._core.smooth.table as tables
 cimport plsim._core.solve.path as path
 from plsim._core.base.runtime cimport NOT_CONVERGED, NOT_FINITE, OK, Index
-from plsim._core.bindings.arrays cimport address, corner, insist, positions
+from plsim._core.bindings.arrays cimport address, corner, insist
 from plsim._core.bindings.control cimport Control, check_absorbed, check_memory
 from plsim._core.bindings.problem_view cimport read_effects
 from plsim._core.model.profile cimport tie_resolution
@@ -82,39 +81,3 @@ def solve_path(array, const double[::1] response not None, int kind, double l1_r
         status = path.solve_path(data, Penalty(kind, l1_ratio), address(lams), lams.shape[0],
                                  tolerance, &control.runner, out)
     return None if control.check(status) == NOT_FINITE else (coef, status != NOT_CONVERGED)
-
-
-def regress_nodes(double[:, ::1] matrix not None, const int[::1] support not None,
-                  const int[::1] nodes not None, lam, bint refit, bint keep_basis,
-                  Control control not None, const double[::1] importance=None):
-    """(residuals, products, converged, faint, leverage, basis); see schedule.pxd.
-
-    The residuals overwrite the matrix's memory. `lam` is one level, or one for each node.
-    """
-    cdef Index n = matrix.shape[0], d = matrix.shape[1], count = nodes.shape[0], k
-    cdef Index size = support.shape[0]
-    insist(n > 0 and count <= d and (importance is None or importance.shape[0] == d))
-    for k in range(size):
-        insist(0 <= support[k] < d)
-    for k in range(count):
-        insist(0 <= nodes[k] < d)
-    residuals = matrix.base.reshape(-1)[:n * count].reshape(n, count)
-    lams, products, leverage = np.full(count, lam, float), np.empty(count), np.empty(n)
-    basis, converged = np.empty((n, size)) if keep_basis else None, np.empty(count, np.bool_)
-    faint = np.empty(count)
-    cdef unsigned char[::1] flags = converged.view(np.uint8)
-    cdef unsigned char* first_flag = NULL
-    if count:
-        first_flag = &flags[0]
-    cdef schedule.Regressions job = schedule.Regressions(
-        matrix=corner(matrix), n=n, d=d, support=positions(support), support_size=size,
-        nodes=positions(nodes), count=count, lams=address(lams), refit=refit,
-        residuals=corner(matrix), products=address(products), converged=first_flag,
-        leverage=address(leverage), basis=corner(basis), importance=address(importance),
-        faint=address(faint))
-    cdef int status
-    with nogil:
-        status = schedule.regress_nodes(&job, &control.runner)
-    control.check(status)
-    residuals = residuals if 2 * count > d else residuals.copy()
-    return residuals, products, converged, faint, leverage, basis

@@ -11,8 +11,10 @@ cimport plsim._core.solve.descent as descent
 cimport plsim._core.solve.gram as gram
 from plsim._core.base.runtime cimport NO_MEMORY, OK, release
 from plsim._core.bindings.arrays cimport address, corner, insist, positions
+from plsim._core.bindings.columns cimport read_columns
 from plsim._core.bindings.control cimport Control, check_absorbed, check_memory
 from plsim._core.bindings.family_view cimport read_outcome
+from plsim._core.columns.view cimport Columns
 from plsim._core.model.problem cimport (
     Settings, default_settings, model_df, new_estimate, new_problem, set_effects, set_outcome,
     state_size)
@@ -62,14 +64,15 @@ cdef class ProblemView:
     def __init__(self, const double[:, ::1] data not None, const double[::1] y not None,
                  const double[::1] weights, const double[::1] scale not None,
                  const signed char[::1] roles not None, Index p, const int[::1] clusters=None,
-                 outcome=None, effects=None):
-        cdef Index n = data.shape[0], d = data.shape[1]
+                 outcome=None, effects=None, compact=None):
+        cdef Columns columns = read_columns(data, compact)
+        cdef Index n = columns.n, d = columns.d
+        insist(compact is None or (effects is None and p <= columns.compact.first))
         insist(1 < n == y.shape[0] and (weights is None or weights.shape[0] == n))
         insist(0 <= p <= d == scale.shape[0] == roles.shape[0] and d > 0)
-        self.arrays = (data, y, weights, scale, roles, clusters, outcome, effects)
+        self.arrays = (data, y, weights, scale, roles, clusters, outcome, effects, compact)
         self.problem = new_problem(
-            n, p, d, corner(data), address(y), address(weights), address(scale),
-            <const char*> &roles[0])
+            columns, p, address(y), address(weights), address(scale), <const char*> &roles[0])
         insist(clusters is None or clusters.shape[0] == n)
         self.problem.clusters = positions(clusters)
         if outcome is not None:

@@ -2,20 +2,22 @@
 
 import numpy as np
 
+from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 cimport plsim._core.smooth.smoother as smoother
-from plsim._core.base.runtime cimport NO_MEMORY, OK, Arena, Index, release
+from plsim._core.base.runtime cimport NO_MEMORY, OK, Arena, Buffer, Index, release
 from plsim._core.bindings.arrays cimport address, corner, insist, positions
 from plsim._core.bindings.control cimport check_absorbed, check_memory
+from plsim._core.bindings.matrix_view cimport MatrixView, gathered
 from plsim._core.bindings.problem_view cimport ProblemView, copy_of
 from plsim._core.model.bandwidth cimport (
     HIGHEST_STEP, LOWEST_SCANNED, Validation, bandwidth_score, dependent_rows, held_out_errors,
     new_validation, noise_sizes)
 from plsim._core.model.problem cimport Estimate, Problem, state_size
 from plsim._core.model.profile cimport (
-    Profile, bandwidth_at, fit_link, linearize, locate, new_profile, remove_effects, smooth_link,
-    tie_resolution, working_problem)
+    Profile, bandwidth_at, fit_link, held_width, linearize, locate, new_profile, remove_effects,
+    score_matrix, smooth_link, tie_resolution, working_problem)
 from plsim._core.smooth.holdout cimport Groups, held_out_residuals
 from plsim._core.smooth.table cimport TABLE_SIZE, Table, tabulate
 
@@ -44,6 +46,7 @@ cdef class ProfileView:
         check_absorbed(self.profile.status)
 
     def __dealloc__(self):
+        free(self.profile.scores.data)
         release(&self.arena)
 
     def order(self):
@@ -125,29 +128,48 @@ cdef class ProfileView:
         return out
 
     def scores(self, const double[::1] slope not None):
-        """The efficient score W under this slope, with rows scaled by the weights' square roots."""
+        """The efficient score W under this slope, with rows scaled by the weights' square roots.
+
+        Of a large one, only the index's columns; see `implicit_scores`.
+        """
         cdef const Problem* problem = &self.view.problem
+        cdef Index width = held_width(problem)
         insist(slope.shape[0] == self.n)
         cdef Profile profile = self.profile
         profile.slope = address(slope)
-        out = np.empty((self.n, problem.d))
+        out = np.empty((self.n, width))
         cdef double* values = corner(out)
         cdef int status
         with nogil:
-            status = linearize(
-                &profile, problem.data, profile.order, problem.d, problem.p, TOLERANCE, values)
+            status = linearize(&profile, problem.columns.dense, profile.order, problem.columns.ld,
+                               width, problem.p, TOLERANCE, values)
         check_absorbed(status)
         return out
 
+    def implicit_scores(self, const double[:, ::1] held not None, const double[::1] weights,
+                        const double[::1] squares):
+        """W as a whole, given what `scores` formed. Further held columns come after all of W."""
+        cdef MatrixView view = MatrixView()
+        view.matrix, view.owners = score_matrix(&self.profile, corner(held)), (
+            self, held, weights, squares)
+        view.matrix.d = held.shape[1] + view.matrix.width
+        insist(held.shape[0] == self.n and held.shape[1] >= view.matrix.first)
+        insist(weights is None or weights.shape[0] == self.n)
+        insist(squares is None or squares.shape[0] == view.matrix.d)
+        view.matrix.weights, view.matrix.squares = address(weights), address(squares)
+        return view
+
     def working_problem(self, bint hold_pivot):
         """The design and the response of the least-squares problem that selection solves."""
-        design, response = np.empty((self.n, self.view.problem.d)), np.empty(self.n)
-        cdef double* columns = corner(design)
+        response = np.empty(self.n)
         cdef double* values = address(response)
         cdef int status
         with nogil:
-            status = working_problem(&self.profile, &self.fit, hold_pivot, columns, values)
+            status = working_problem(&self.profile, &self.fit, hold_pivot, values)
         check_absorbed(status)
+        design = gathered(&self.profile.design, np.arange(self.view.problem.d, dtype=np.intc))
+        free(self.profile.scores.data)
+        self.profile.scores = Buffer(NULL, 0)
         return design, response
 
     def residualize(self, const double[:, ::1] matrix not None):
@@ -157,7 +179,8 @@ cdef class ProfileView:
         out = np.empty((self.n, width))
         cdef double* values = corner(out)
         with nogil:
-            smoother.residualize(&self.profile.smoother, corner(matrix), NULL, width, width, values)
+            smoother.residualize(
+                &self.profile.smoother, corner(matrix), NULL, width, width, values, width)
         return out
 
     def absorb(self, double[:, ::1] matrix not None, bint under_link):

@@ -24,53 +24,74 @@ cdef cloned summarize(const double* matrix, Index n, Index d, const double* weig
             high[j] = x if x > high[j] else high[j]
 
 
-cdef cloned rescale(double* matrix, Index n, Index d, const double* weights, double* mean,
-                    double* scale, double* factor, double* drift) noexcept nogil:
+cdef cloned centre(double* matrix, Index n, Index d, const double* weights, const double* mean,
+                   const double* factor, double* drift, double* squares) noexcept nogil:
     """Deviations are first divided by the range (`factor`), so their squares cannot overflow."""
     cdef Index i, j
     cdef double share, x
-    cdef double* spread = scale
     for j in range(d):
-        spread[j] = drift[j] = 0
+        squares[j] = drift[j] = 0
     for i in range(n):
         share = (weights[i] if weights else 1.0) / n
         for j in range(d):
             x = (matrix[i * d + j] - mean[j]) * factor[j]
             matrix[i * d + j] = x
             drift[j] += share * x
-            spread[j] += share * x * x
+            squares[j] += share * x * x
+
+
+cdef cloned rescale(double* matrix, Index n, Index d, const double* weights, const double* drift,
+                    const double* factor, double* distance) noexcept nogil:
+    cdef Index i, j
+    cdef double share, x
     for j in range(d):
-        x = sqrt(max(spread[j] - drift[j] * drift[j], 0))
-        if x > 0:
-            mean[j] += drift[j] / factor[j]
-            scale[j], factor[j] = x / factor[j], 1 / x
-        else:
-            scale[j] = factor[j] = 0
+        distance[j] = 0
     for i in range(n):
+        share = (weights[i] if weights else 1.0) / n
         for j in range(d):
-            matrix[i * d + j] = (matrix[i * d + j] - drift[j]) * factor[j]
+            x = (matrix[i * d + j] - drift[j]) * factor[j]
+            matrix[i * d + j] = x
+            distance[j] += share * fabs(x)
 
 
 cdef int standardize(double* matrix, Index n, Index d, const double* weights, double* mean,
-                     double* scale) noexcept nogil:
-    """Standardise in place. A constant column becomes zero, and so does its scale."""
+                     double* scale, Shape* shapes) noexcept nogil:
+    """Standardise in place. A constant column becomes zero, and so does its scale.
+
+    `shapes` may be NULL.
+    """
     cdef Arena arena = Arena(NULL, False)
-    cdef double* low = doubles(&arena, d)
-    cdef double* high = doubles(&arena, d)
-    cdef double span
+    cdef double* low = doubles(&arena, 5 * d)
+    if arena.failed:
+        return NO_MEMORY
+    cdef double* high = low + d
+    cdef double* factor = low + 2 * d
+    cdef double* drift = low + 3 * d
+    cdef double* distance = low + 4 * d
+    cdef double span, spread
     cdef Index j
-    cdef int status = NO_MEMORY if arena.failed else OK
-    if status == OK:
-        summarize(matrix, n, d, weights, mean, low, high)
-        for j in range(d):
-            span = high[j] - low[j]
-            if not (isfinite(mean[j]) and isfinite(span)):
-                status = NOT_FINITE
-            low[j] = 1 / span if span > CONSTANT * fabs(high[j]) + 1e-300 else 0
-    if status == OK:
-        rescale(matrix, n, d, weights, mean, scale, low, high)
+    summarize(matrix, n, d, weights, mean, low, high)
+    for j in range(d):
+        span = high[j] - low[j]
+        if not (isfinite(mean[j]) and isfinite(span)):
+            release(&arena)
+            return NOT_FINITE
+        factor[j] = 1 / span if span > CONSTANT * fabs(high[j]) + 1e-300 else 0
+        low[j], high[j] = (low[j] - mean[j]) * factor[j], (high[j] - mean[j]) * factor[j]
+    centre(matrix, n, d, weights, mean, factor, drift, scale)
+    for j in range(d):
+        spread = sqrt(max(scale[j] - drift[j] * drift[j], 0))
+        if spread > 0:
+            mean[j] += drift[j] / factor[j]
+            scale[j], factor[j] = spread / factor[j], 1 / spread
+        else:
+            scale[j] = factor[j] = 0
+    rescale(matrix, n, d, weights, drift, factor, distance)
+    for j in range(d if shapes else 0):
+        shapes[j] = Shape(
+            (low[j] - drift[j]) * factor[j], (high[j] - drift[j]) * factor[j], distance[j])
     release(&arena)
-    return status
+    return OK
 
 
 cdef void normalize_weights(double* weights, Index n) noexcept nogil:

@@ -5,6 +5,7 @@ from libc.string cimport memcpy, memset
 
 from plsim._core.base.runtime cimport Arena, Index, doubles, take
 from plsim._core.columns.standardize cimport effective_size
+from plsim._core.columns.view cimport Columns
 from plsim._core.family.family cimport GAUSSIAN, Outcome, family_of, offset_at
 from plsim._core.select.criterion cimport EBIC, Dispersion
 from plsim._core.smooth.absorb cimport Effects
@@ -14,7 +15,7 @@ cdef struct Problem:
     Index n
     Index p
     Index d                 # p + q
-    const double* data      # [Z, X], n x d, each column of weighted mean 0 and variance 1
+    Columns columns         # [Z, X], each of weighted mean 0 and variance 1
     const double* y         # likewise; for a family that is not linear, its `stand_in`, centred
     const double* weights   # of mean 1; NULL if equal
     const double* scale     # the columns' standard deviations before that
@@ -59,12 +60,12 @@ cdef struct Estimate:
     double* leverage        # likewise
 
 
-cdef inline Problem new_problem(Index n, Index p, Index d, const double* data, const double* y,
-                                const double* weights, const double* scale,
-                                const char* roles) noexcept nogil:
+cdef inline Problem new_problem(Columns columns, Index p, const double* y, const double* weights,
+                                const double* scale, const char* roles) noexcept nogil:
     """A Gaussian problem with independent rows and no fixed effects."""
+    cdef Index n = columns.n
     return Problem(
-        n, p, d, data, y, weights, scale, roles, effective_size(weights, n), NULL,
+        n, p, columns.d, columns, y, weights, scale, roles, effective_size(weights, n), NULL,
         Outcome(family_of(GAUSSIAN), NULL, NULL, NULL), 0, Dispersion(0, INFINITY),
         Effects(0, 0, 0, NULL), n)
 
@@ -84,6 +85,11 @@ cdef inline void set_effects(Problem* problem, Effects effects) noexcept nogil:
     problem.effects, problem.free_rows = effects, problem.n - effects.rank
     problem.effective_n *= <double> problem.free_rows / problem.n
     problem.dispersion.least *= <double> problem.free_rows / problem.n
+
+
+cdef inline const double* index_row(const Problem* problem, Index i) noexcept nogil:
+    """Row i of Z, and of X too unless that is compact."""
+    return problem.columns.dense + i * problem.columns.ld
 
 
 cdef inline bint is_linear(const Problem* problem) noexcept nogil:

@@ -12,15 +12,17 @@ from libc.math cimport INFINITY, fabs, pow, sqrt
 from libc.string cimport memcpy, memset
 
 from plsim._core.base.ordering cimport keep_largest, sort_keys
-from plsim._core.base.runtime cimport OK, doubles, ints, stopped
+from plsim._core.base.runtime cimport NO_MEMORY, OK, doubles, ints, provide, release, stopped
 from plsim._core.base.simd cimport axpy, cloned, dot, scale
+from plsim._core.columns.view cimport add_columns
 from plsim._core.family.family cimport offset_at
-from plsim._core.model.problem cimport is_linear
+from plsim._core.model.problem cimport index_row, is_linear
 from plsim._core.model.scoring cimport (
     adjust, conclude, expand, gather_rows, move_point, new_scoring)
 from plsim._core.model.units cimport index_length
 from plsim._core.select.criterion cimport dispersion_of
 from plsim._core.smooth.absorb cimport Absorber, absorb, effect_at
+from plsim._core.smooth.matrix cimport gather_matrix, held_matrix, is_worth_sparing
 from plsim._core.smooth.smoother cimport (
     diagonal, new_smoother, residualize, reweigh, set_bandwidth, smooth)
 
@@ -46,11 +48,13 @@ cdef Profile new_profile(Arena* arena, const Problem* problem, double given_band
     cdef double* weights = shares if is_linear(problem) else doubles(arena, n)
     cdef Effects effects = problem.effects
     effects.codes = ints(arena, n * effects.sets)
+    cdef Smoother smoother = new_smoother(arena, n, u, weights, n, u)
+    smoother.runner = NULL if spares_scores(problem) else runner  # else they share the strips
     return Profile(
-        problem, runner, given_bandwidth, new_smoother(arena, n, u, weights, n, u),
+        problem, runner, given_bandwidth, smoother,
         ints(arena, n), ints(arena, n), u, shares, weights, doubles(arena, n), doubles(arena, n),
         doubles(arena, n), 0, 0, ints(arena, problem.d), 0, 0, doubles(arena, problem.p),
-        Buffer(NULL, 0), new_scoring(arena, problem, shares), effects, OK)
+        Buffer(NULL, 0), held_matrix(NULL, n, 0), new_scoring(arena, problem, shares), effects, OK)
 
 
 cdef void normalize(Profile* profile, Estimate* fit) noexcept nogil:
@@ -115,14 +119,18 @@ cdef void locate(Profile* profile, Estimate* fit) noexcept nogil:
     cdef Index n = problem.n, i, k
     cdef double index, rest, squares = 0
     normalize(profile, fit)
+    cdef Index dense = profile.index_size if problem.columns.compact.width else profile.size
     for i in range(n):
-        row, index, rest = problem.data + i * problem.d, 0, problem.y[i]
+        row, index, rest = index_row(problem, i), 0, problem.y[i]
         for k in range(profile.index_size):
             index += row[support[k]] * fit.coef[support[k]]
-        for k in range(profile.index_size, profile.size):
+        for k in range(profile.index_size, dense):
             rest -= row[support[k]] * fit.coef[support[k]]
         u[i], profile.residual[i] = index, rest
         squares += index * index
+    if dense < profile.size:
+        add_columns(&problem.columns, support + dense, profile.size - dense, fit.coef, -1,
+                    profile.slope, profile.residual)
     sort_keys(n, u, profile.order, profile.slope, profile.spare_order)
     sort_rows(profile, fit, profile.residual)
     # The quantiles take over from the standard deviation only where outliers inflate it.
@@ -213,7 +221,7 @@ cdef void fit_link(Profile* profile, Estimate* fit, double bandwidth) noexcept n
         if problem.effects.sets:
             fit_effects(profile, fit)
         smooth(&profile.smoother, profile.partial, profile.residual, profile.slope)
-        if (is_linear(problem) or (profile.runner != NULL and stopped(profile.runner))
+        if (is_linear(problem) or stopped(profile.runner)
                 or move_point(rows, profile.weights, profile.residual)
                 < (enough if problem.p else 1e-9)):
             break
@@ -238,20 +246,35 @@ cdef cloned scale_rows(const Profile* profile, Index width, Index index_width, b
             scale(width, sqrt(profile.weights[i]), out + i * width)
 
 
-cdef int linearize(const Profile* profile, const double* matrix, const int* rows, Index width,
-                   Index index_width, double tolerance, double* out) noexcept nogil:
+cdef int linearize(const Profile* profile, const double* matrix, const int* rows, Index ld,
+                   Index width, Index index_width, double tolerance, double* out) noexcept nogil:
     """out = sqrt(w) [slope (I - S) Z, (I - S) X], the efficient score of matrix[rows] = [Z, X].
 
     Any effects are absorbed, to this tolerance.
     """
     cdef int status = OK
-    residualize(&profile.smoother, matrix, rows, width, width, out)
+    residualize(&profile.smoother, matrix, rows, ld, width, out, width)
     if profile.effects.sets:
         scale_rows(profile, width, index_width, False, out)
         status = remove_effects(profile, profile.index_size > 0, out, width, tolerance, NULL)
         index_width = 0
-    scale_rows(profile, width, index_width, True, out)
+    if index_width or profile.weights:
+        scale_rows(profile, width, index_width, True, out)
     return status
+
+
+cdef bint spares_scores(const Problem* problem) noexcept nogil:
+    """Whether the linear columns' scores stay implicit. Absorbing effects would be too dear."""
+    return problem.columns.compact.width or (
+        is_worth_sparing(problem.n, problem.d - problem.p) and not problem.effects.sets)
+
+
+cdef Matrix score_matrix(const Profile* profile, const double* held) noexcept nogil:
+    """The efficient score, given its first `held_width` columns."""
+    cdef const Problem* problem = profile.problem
+    cdef Index first = held_width(problem)
+    return Matrix(problem.n, problem.d, held, first, problem.d - first, &problem.columns,
+                  &profile.smoother, profile.order, profile.weights, NULL)
 
 
 cdef void weigh_residual(const Profile* profile, double* out) noexcept nogil:
@@ -266,36 +289,57 @@ cdef cloned add_stretch(const Profile* profile, const Estimate* fit, double* sha
                         double* scores) noexcept nogil:
     """Add sqrt(w) slope u c_j to each index column's score, where c_j is its regression on u."""
     cdef const Problem* problem = profile.problem
-    cdef Index p = problem.p, d = problem.d, i
+    cdef Index p = problem.p, d = held_width(problem), i
     cdef double weight
     memset(share, 0, p * sizeof(double))
-    for i in range(problem.n):
-        weight = profile.shares[i] if profile.shares else 1
-        axpy(p, weight * profile.u[i], problem.data + profile.order[i] * d, share)
+    for i in range(problem.n):  # in the data's order, which the cache can follow
+        weight = dot(p, index_row(problem, i), fit.coef)
+        axpy(p, weight * problem.weights[i] if problem.weights else weight, index_row(problem, i),
+             share)
     scale(p, 1 / max(dot(p, share, fit.coef), 1e-300), share)
     for i in range(problem.n):
         weight = sqrt(profile.weights[i]) if profile.weights else 1
         axpy(p, weight * profile.slope[i] * profile.u[i], share, scores + i * d)
 
 
-cdef int working_problem(const Profile* profile, const Estimate* fit, bint hold_pivot,
-                         double* scores, double* response) noexcept nogil:
-    """The efficient score W of every column, and the working response r + W theta.
+cdef int add_fitted(const Profile* profile, const Estimate* fit, double* response) noexcept nogil:
+    """Add W theta."""
+    cdef const Matrix* design = &profile.design
+    cdef Index n = design.n, size = profile.size, i, k
+    cdef Arena arena = Arena(NULL, False)
+    cdef double* columns = doubles(&arena, n * size if design.width else 0)
+    cdef int status = NO_MEMORY if arena.failed else OK
+    if design.width:
+        status = status or gather_matrix(design, profile.support, size, columns)
+    for i in range(n if status == OK else 0):
+        for k in range(size):
+            response[i] += fit.coef[profile.support[k]] * (
+                columns[i * size + k] if design.width
+                else design.held[i * design.d + profile.support[k]])
+    release(&arena)
+    return status
+
+
+cdef int working_problem(Profile* profile, const Estimate* fit, bint hold_pivot,
+                         double* response) noexcept nogil:
+    """The efficient score W of every column, as `design`, and the working response r + W theta.
 
     r ignores alpha's length, so something must fix it. Holding the pivot, whose column is then
     zero, lets all other entries shrink for the price of a change in one. The alternative charges
     for any stretch of the index as if the link stayed, which prices each entry rightly.
     """
     cdef const Problem* problem = profile.problem
-    cdef Index d = problem.d, i, k
-    cdef int status = linearize(profile, problem.data, profile.order, d,
-                                problem.p if fit.pivot >= 0 else 0, search_tolerance(), scores)
+    cdef Index width = held_width(problem), i
+    if not provide(&profile.scores, problem.n * width):
+        return NO_MEMORY
+    cdef double* scores = profile.scores.data
+    cdef int status = linearize(
+        profile, problem.columns.dense, profile.order, problem.columns.ld, width,
+        problem.p if fit.pivot >= 0 else 0, search_tolerance(), scores)
     if fit.pivot >= 0 and not hold_pivot:
         add_stretch(profile, fit, profile.stretch, scores)
+    for i in range(problem.n if fit.pivot >= 0 and hold_pivot else 0):
+        scores[i * width + fit.pivot] = 0
+    profile.design = score_matrix(profile, scores)
     weigh_residual(profile, response)
-    for i in range(problem.n):
-        if fit.pivot >= 0 and hold_pivot:
-            scores[i * d + fit.pivot] = 0
-        for k in range(profile.size):
-            response[i] += scores[i * d + profile.support[k]] * fit.coef[profile.support[k]]
-    return status
+    return status or add_fitted(profile, fit, response)

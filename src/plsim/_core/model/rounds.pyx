@@ -13,19 +13,22 @@ from libc.math cimport INFINITY, fabs, log, sqrt
 from libc.stdlib cimport free
 from libc.string cimport memcmp, memcpy, memset
 
-from plsim._core.base.runtime cimport NO_MEMORY, OK, STOPPED, Index, doubles, provide, stopped, take
+from plsim._core.base.runtime cimport (
+    NO_MEMORY, OK, STOPPED, Index, doubles, provide, reserve, stopped, take)
 from plsim._core.base.simd cimport scale
 from plsim._core.family.excess cimport likeliest_excess
 from plsim._core.model.bandwidth cimport tune_bandwidth
 from plsim._core.model.gauss_newton cimport Effort, polish
 from plsim._core.model.problem cimport copy_estimate, is_linear, model_df, new_estimate
-from plsim._core.model.profile cimport evaluate, new_profile, working_problem
+from plsim._core.model.profile cimport evaluate, new_profile, spares_scores, working_problem
 from plsim._core.select.criterion cimport Criterion, Dispersion, score
 from plsim._core.select.selector cimport (
     fit_all, free_selector, new_selector, select_at, select_by_score, select_near)
 from plsim._core.select.subset cimport Scorer, Subset, copy_subset
 from plsim._core.smooth.absorb cimport Absorber, absorb
-from plsim._core.solve.gram cimport EXCLUDED, FORCED, PENALIZED, free_gram, load, new_gram
+from plsim._core.smooth.matrix cimport Matrix, gather_matrix, held_matrix
+from plsim._core.solve.gram cimport (
+    EXCLUDED, FORCED, PENALIZED, free_gram, load_normalized, new_gram)
 
 cdef enum:
     MAX_ROUNDS = 25
@@ -112,29 +115,45 @@ cdef void set_limits(Workspace* w, const Estimate* fit) noexcept nogil:
     scorer.cap = max(room, forced)
 
 
+cdef int plain_design(Workspace* w) noexcept nogil:
+    """The columns as they are, which is centred, but for any effects and weights."""
+    cdef const Problem* problem = w.profile.problem
+    cdef Index n = problem.n, d = problem.d, i
+    cdef Absorber effects = Absorber(problem.effects, n, problem.weights, NULL, w.profile.runner)
+    cdef double* squares = w.last_step
+    if spares_scores(problem):
+        for i in range(d):
+            squares[i] = n * (problem.scale[i] > 0)
+        w.profile.design = Matrix(
+            n, d, NULL, 0, d, &problem.columns, NULL, NULL, problem.weights, squares)
+        return OK
+    w.profile.design = held_matrix(problem.columns.dense, n, d)
+    if not (problem.weights or problem.effects.sets):
+        return OK
+    if not provide(&w.profile.scores, n * d):
+        return NO_MEMORY
+    cdef double* scores = w.profile.scores.data
+    w.profile.design.held = <double*> memcpy(scores, problem.columns.dense, n * d * sizeof(double))
+    cdef int status = absorb(&effects, scores, d, EXACT, NULL)
+    for i in range(n if problem.weights else 0):
+        scale(d, sqrt(problem.weights[i]), scores + i * d)
+    return status
+
+
 cdef int pose_linear(Workspace* w, Estimate* empty) noexcept nogil:
     """Set the selector to the least squares of y, or its stand-in, with every column linear."""
     cdef const Problem* problem = w.profile.problem
-    cdef Index n = problem.n, d = problem.d, i
-    cdef double* scores = <double*> problem.data    # which are centred already
+    cdef Index n = problem.n, i
     cdef Absorber effects = Absorber(problem.effects, n, problem.weights, NULL, w.profile.runner)
-    cdef int status = OK
     memcpy(w.response, problem.y, n * sizeof(double))
-    if problem.weights or problem.effects.sets:
-        if not provide(&w.profile.scores, n * d):
-            return NO_MEMORY
-        scores = <double*> memcpy(w.profile.scores.data, scores, n * d * sizeof(double))
-        status = absorb(&effects, scores, d, EXACT, NULL) or absorb(
-            &effects, w.response, 1, EXACT, NULL)
+    cdef int status = plain_design(w) or absorb(&effects, w.response, 1, EXACT, NULL)
     for i in range(n if problem.weights else 0):
-        scale(d, sqrt(problem.weights[i]), scores + i * d)
         w.response[i] *= sqrt(problem.weights[i])
     if status != OK or stopped(w.profile.runner):
         return status or STOPPED
     empty.link_df = 1
-    load(&w.gram, scores, w.response, True)
     set_limits(w, empty)
-    return OK
+    return load_normalized(&w.gram, &w.profile.design, w.response)
 
 
 cdef int pose(Workspace* w, Estimate* fit) noexcept nogil:
@@ -143,17 +162,13 @@ cdef int pose(Workspace* w, Estimate* fit) noexcept nogil:
     cdef const Problem* problem = profile.problem
     if problem.p == 0 and is_linear(problem):
         return pose_linear(w, fit)
-    if not provide(&profile.scores, problem.n * problem.d):
-        return NO_MEMORY
     visit(w, fit)
-    cdef int status = profile.status or working_problem(
-        profile, fit, holds_pivot(w), profile.scores.data, w.response)
+    cdef int status = profile.status or working_problem(profile, fit, holds_pivot(w), w.response)
     if status != OK or stopped(profile.runner):
         return status or STOPPED
-    load(&w.gram, profile.scores.data, w.response, True)
     set_limits(w, fit)
     memset(w.roles, EXCLUDED, problem.p if fit.pivot < 0 else 0)
-    return OK
+    return load_normalized(&w.gram, &profile.design, w.response)
 
 
 cdef void adopt(Workspace* w, const Estimate* fit, Estimate* chosen) noexcept nogil:
@@ -259,18 +274,30 @@ cdef int next_round(Workspace* w, Estimate* fit) noexcept nogil:
     return status
 
 
-cdef double trusted_length(const Workspace* w, const Estimate* fit,
-                           const Estimate* candidate) noexcept nogil:
+cdef int trusted_length(Workspace* w, const Estimate* fit, const Estimate* candidate,
+                        double* share) noexcept nogil:
     """The share of the step that moves no row's predictor beyond where the expansion holds."""
     cdef const Profile* profile = &w.profile
-    cdef Index d = profile.problem.d, i, j
+    cdef Index n = profile.problem.n, size = 0, i, j
+    cdef int* moved = w.gram.missing
     cdef double move, longest = LONGEST_MOVE
-    for i in range(0 if is_linear(profile.problem) else profile.problem.n):
+    share[0] = 1
+    if is_linear(profile.problem):
+        return OK
+    for j in range(profile.problem.d):
+        moved[size] = <int> j
+        size += candidate.coef[j] != fit.coef[j]
+    if not reserve(&w.gram.panel, n * size):
+        return NO_MEMORY
+    cdef int status = gather_matrix(&profile.design, moved, size, w.gram.panel.data)
+    for i in range(n if status == OK else 0):
         move = 0
-        for j in range(d):
-            move += profile.scores.data[i * d + j] * (candidate.coef[j] - fit.coef[j])
+        for j in range(size):
+            move += w.gram.panel.data[i * size + j] * (
+                candidate.coef[moved[j]] - fit.coef[moved[j]])
         longest = max(longest, fabs(move) / sqrt(profile.weights[i]))
-    return LONGEST_MOVE / longest
+    share[0] = LONGEST_MOVE / longest
+    return status
 
 
 cdef int shrink(Workspace* w, Estimate* fit) noexcept nogil:
@@ -297,7 +324,9 @@ cdef int shrink(Workspace* w, Estimate* fit) noexcept nogil:
                 last_step[j] = step
         done = change <= SETTLED * sqrt(w.gram.total) or not candidate.converged
         done = done or (fit.pivot < 0 and is_linear(w.profile.problem))
-        trusted = trusted_length(w, fit, candidate)
+        status = trusted_length(w, fit, candidate, &trusted)
+        if status != OK:
+            return status
         length = min(0.6 * length if turn < 0 else 1.2 * length, trusted)
         if trusted < 1 or (not done and count + 1 < MAX_SHRUNKEN_ROUNDS):
             for j in range(d):

@@ -5,7 +5,8 @@ from libc.string cimport memset
 from plsim._core.base.linalg cimport cross_products, factorize, matmul, solve_lower, solve_upper
 from plsim._core.base.runtime cimport (
     NO_MEMORY, OK, STOPPED, doubles, ints, provide, release, stopped)
-from plsim._core.base.simd cimport dot, prefetch
+from plsim._core.base.simd cimport dot
+from plsim._core.columns.view cimport gather_columns, gather_dense
 from plsim._core.model.problem cimport Problem, state_size
 from plsim._core.model.profile cimport linearize, search_tolerance
 
@@ -20,27 +21,12 @@ cdef Step new_step(Arena* arena, const Profile* profile) noexcept nogil:
                 doubles(arena, room + state_size(profile.problem)), 0)
 
 
-cdef void gather_support(const Profile* profile, const Step* step, Index width,
-                         double* out) noexcept nogil:
-    """The step's columns in the order of the index, padded with zeros."""
-    cdef const Problem* problem = profile.problem
-    cdef Index n = problem.n, size = step.size, i, k
-    cdef const double* row
-    for i in range(n):
-        row = problem.data + profile.order[min(i + 16, n - 1)] * problem.d
-        prefetch(row + step.columns[0])
-        prefetch(row + step.columns[size // 2])
-        prefetch(row + step.columns[size - 1])
-        row = problem.data + profile.order[i] * problem.d
-        for k in range(width):
-            out[i * width + k] = row[step.columns[k]] if k < size else 0
-
-
 cdef int factor_scores(Profile* profile, const Estimate* fit, Step* step) noexcept nogil:
     """Form W, and factor the Gram matrix of its independent columns."""
     cdef const Problem* problem = profile.problem
     cdef Index n = problem.n, size = 0, k
-    cdef bint is_whole = profile.size == problem.d  # then the data need no copy
+    cdef bint is_compact = problem.columns.compact.width > 0
+    cdef bint is_whole = profile.size == problem.d and not is_compact  # the data need no copy
     cdef int status
     for k in range(profile.size):
         if is_whole or profile.support[k] != fit.pivot:
@@ -55,12 +41,16 @@ cdef int factor_scores(Profile* profile, const Estimate* fit, Step* step) noexce
     cdef double* scores = profile.scores.data
     step.width, step.rows = width, scores + n * width
     if is_whole:
-        status = linearize(
-            profile, problem.data, profile.order, width, problem.p, search_tolerance(), scores)
-    else:
-        gather_support(profile, step, width, step.rows)
-        status = linearize(profile, step.rows, NULL, width, profile.index_size - (fit.pivot >= 0),
+        status = linearize(profile, problem.columns.dense, profile.order, width, width, problem.p,
                            search_tolerance(), scores)
+    else:
+        memset(step.rows, 0, n * width * sizeof(double) if size < width else 0)
+        if is_compact:
+            gather_columns(&problem.columns, step.columns, size, step.rows, width)
+        else:
+            gather_dense(&problem.columns, profile.order, n, step.columns, size, step.rows, width)
+        status = linearize(profile, step.rows, profile.order if is_compact else NULL, width, width,
+                           profile.index_size - (fit.pivot >= 0), search_tolerance(), scores)
     cross_products(scores, n, width, step.factor, profile.runner)
     if status != OK or stopped(profile.runner):
         return status or STOPPED

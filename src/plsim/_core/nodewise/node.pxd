@@ -1,3 +1,5 @@
+from libc.stdint cimport int16_t
+
 from plsim._core.base.runtime cimport Arena, Buffer, Index
 from plsim._core.nodewise.projection cimport Combination, Projection
 from plsim._core.nodewise.screen cimport Screen
@@ -18,6 +20,8 @@ cdef struct Node:
     double square
     double* keys
     int* picks
+    float* residual         # these two are for a screen
+    int16_t* sums
     Buffer scratch
 
 # One regression's state. Column 0 of the term is the node, with weight 1; then its working set.
@@ -34,5 +38,7 @@ cdef Node new_node(Arena* arena, const Projection* design, const Screen* screen,
                    const double* importance) noexcept nogil
 cdef int begin(Node* node, Index column, double lam, Combination* term,
                Progress* progress) noexcept nogil
+cdef bint may_check_coarsely(const Node* node, const Combination* term,
+                             const Progress* progress) noexcept nogil
 cdef int advance(Node* node, Combination* term, Progress* progress, double* gradient,
-                 float* products) noexcept nogil
+                 const float* products) noexcept nogil

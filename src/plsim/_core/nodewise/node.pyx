@@ -1,27 +1,31 @@
 """One nodewise regression: a scaled lasso on a working set that grows until it is optimal."""
 
 from libc.math cimport fabs, sqrt
+from libc.stdint cimport int16_t
 from libc.stdlib cimport realloc
 from libc.string cimport memcpy
 
-from plsim._core.base.linalg cimport factorize, matmul, solve_lower, solve_upper
+from plsim._core.base.linalg cimport (
+    cross_products, factorize, matmul, row_products, solve_lower, solve_upper)
 from plsim._core.base.ordering cimport keep_largest
-from plsim._core.base.runtime cimport NO_MEMORY, OK, doubles, ints, reserve
+from plsim._core.base.runtime cimport NO_MEMORY, OK, doubles, ints, reserve, take
 from plsim._core.base.simd cimport any_square_above, axpy, cloned, dot, scale
-from plsim._core.nodewise.screen cimport screen_error, screen_gradient
+from plsim._core.nodewise.coarse cimport Search, coarse_error, coarse_violators
+from plsim._core.nodewise.screen cimport fine_error, fine_gradient
+from plsim._core.smooth.matrix cimport gather_matrix
 from plsim._core.solve.descent cimport LASSO, SCRATCH_VECTORS, Penalty, Quadratic, descend
 
 cdef enum:
     SCAN = 32
     LARGE_BATCH = 24
     FEW_ROWS = 128
-    PANEL_ROWS = 1024
     SECANTS = 20
     MAX_UPDATES = 500
 
 cdef double EXPLAINED = 1e-10   # share of a column's squared norm that counts as nothing
 cdef double TOLERANCE = 1e-6
 cdef double ROUGH = 3e-3
+cdef double COARSEST = 0.4      # of the threshold; a larger error would leave too many in doubt
 
 
 cdef inline double limit(const Projection* design, Index j, double square) noexcept nogil:
@@ -34,7 +38,8 @@ cdef Node new_node(Arena* arena, const Projection* design, const Screen* screen,
     cdef Node node = Node(
         design, screen, refit, importance, 0, False, doubles(arena, design.rank),
         doubles(arena, d), doubles(arena, d), doubles(arena, d), 0, doubles(arena, d),
-        ints(arena, d), Buffer(NULL, 0))
+        ints(arena, d), <float*> take(arena, design.n if screen else 0, sizeof(float)),
+        <int16_t*> take(arena, d if screen else 0, sizeof(int16_t)), Buffer(NULL, 0))
     for j in range(0 if arena.failed else d):
         node.shared_limits[j] = limit(design, j, design.remainders[j])
     return node
@@ -71,10 +76,25 @@ cdef inline void adjust(const Node* node, Combination* term) noexcept nogil:
              term.adjustment)
 
 
-cdef inline bint checks_are_cheap(const Node* node) noexcept nogil:
+cdef inline bint checks_are_cheap(const Node* node, const float* products) noexcept nogil:
     if node.screen:
-        return node.screen.cosines != NULL or node.design.n <= FEW_ROWS
+        return products == NULL or node.design.n <= FEW_ROWS
     return node.design.gram != NULL
+
+
+cdef inline Index batch_size(const Node* node, const Combination* term,
+                             const float* products) noexcept nogil:
+    cdef Index least = 6 if checks_are_cheap(node, products) else LARGE_BATCH
+    return min(node.design.d, max(term.size, least))
+
+
+cdef bint may_check_coarsely(const Node* node, const Combination* term,
+                             const Progress* progress) noexcept nogil:
+    cdef const Projection* design = node.design
+    cdef Index column = term.columns[0]
+    return node.screen.cosines != NULL and design.position[column] < 0 and (
+        coarse_error(node.screen, term)
+        < COARSEST * progress.lam * sqrt(progress.noise * max(design.remainders[column], 0)))
 
 
 cdef inline bint needs_residuals(const Node* node) noexcept nogil:
@@ -82,11 +102,11 @@ cdef inline bint needs_residuals(const Node* node) noexcept nogil:
 
 
 cdef inline void find_gradient(const Projection* design, const Node* node, const Combination* term,
-                               float* products, double* out) noexcept nogil:
+                               const float* products, double* out) noexcept nogil:
     cdef Index k, d = design.d
     cdef double along = 0
-    if node.screen:
-        screen_gradient(node.screen, term, products, out)
+    if products:
+        fine_gradient(node.screen, term, products, out)
     else:
         memcpy(out, design.gram + node.column * d, d * sizeof(double))
         for k in range(1, term.size):
@@ -110,16 +130,19 @@ cdef inline bint resize(Combination* term, Index size) noexcept nogil:
 
 
 cdef inline Index find_violators(Node* node, const Combination* term, const Progress* progress,
-                                 double* gradient) noexcept nogil:
+                                 double* gradient, const float* products) noexcept nogil:
     """List in node.picks the columns that should join the working set; none if it is optimal."""
-    cdef Index d = node.design.d, first, j, count = 0
+    cdef Index d = node.design.d, batch = batch_size(node, term, products), first, j, count = 0
     cdef const double* limits = node.own_limits if node.is_selected else node.shared_limits
-    cdef double bound = progress.lam ** 2 * progress.noise * node.square * (1 + 10 * TOLERANCE)
-    if node.screen:
-        bound = max(sqrt(bound) - screen_error(node.screen, term), 0) ** 2
+    cdef double threshold = progress.lam * sqrt(progress.noise * node.square * (1 + 10 * TOLERANCE))
+    if node.screen != NULL and products == NULL:
+        return coarse_violators(node.screen, term, Search(
+            threshold, limits, batch, 0, node.picks, node.keys, node.sums, node.residual))
+    if not needs_residuals(node):
+        find_gradient(node.design, node, term, products, gradient)
+    cdef double bound = max(threshold - (fine_error(node.screen, term) if products else 0), 0) ** 2
     # Where a check is dear, columns that come close are taken along.
-    cdef double level = bound if checks_are_cheap(node) else 0.6 * bound
-    cdef Index batch = min(d, max(term.size, 6 if checks_are_cheap(node) else LARGE_BATCH))
+    cdef double level = bound if checks_are_cheap(node, products) else 0.6 * bound
     for j in range(term.size):
         gradient[term.columns[j]] = 0
     for first from 0 <= first < d by SCAN:
@@ -133,15 +156,20 @@ cdef inline Index find_violators(Node* node, const Combination* term, const Prog
     return count if count and node.keys[0] > bound else 0
 
 
-cdef inline void small_gram(const Projection* design, const Node* node, const Combination* term,
-                            double* out, double* spare) noexcept nogil:
+cdef inline int small_gram(const Projection* design, const Node* node, const Combination* term,
+                           double* out, double* spare) noexcept nogil:
     """The projected products of the term's columns."""
-    cdef Index size = term.size, d = design.d, a, b, first, rows
+    cdef Index size = term.size, d = design.d, a, b
     cdef const int* columns = term.columns
     if design.gram:
         for a in range(size):
             for b in range(size):
                 out[a * size + b] = design.gram[columns[a] * d + columns[b]]
+    elif node.screen != NULL and node.screen.columns != NULL and size > LARGE_BATCH:
+        for a in range(size):
+            memcpy(spare + a * design.n, node.screen.columns + columns[a] * design.n,
+                   design.n * sizeof(double))
+        row_products(spare, size, design.n, out)
     elif node.screen != NULL and node.screen.columns != NULL:
         for a in range(size):
             for b in range(a + 1):
@@ -149,29 +177,27 @@ cdef inline void small_gram(const Projection* design, const Node* node, const Co
                     design.n, node.screen.columns + columns[a] * design.n,
                     node.screen.columns + columns[b] * design.n)
     else:
+        if gather_matrix(&design.matrix, columns, size, spare) != OK:
+            return NO_MEMORY
+        cross_products(spare, design.n, size, out, NULL)
         for a in range(design.rank):
             for b in range(size):
                 spare[a * size + b] = design.coordinates[a * d + columns[b]]
-        matmul(True, False, size, size, design.rank, -1, spare, size, spare, size, 0, out, size)
-        for first from 0 <= first < design.n by PANEL_ROWS:
-            rows = min(PANEL_ROWS, design.n - first)
-            for a in range(rows):
-                for b in range(size):
-                    spare[a * size + b] = design.matrix[(first + a) * d + columns[b]]
-            matmul(True, False, size, size, rows, 1, spare, size, spare, size, 1, out, size)
+        matmul(True, False, size, size, design.rank, -1, spare, size, spare, size, 1, out, size)
     for a in range(size if node.is_selected else 0):
         for b in range(size):
             out[a * size + b] += node.restored[columns[a]] * node.restored[columns[b]]
+    return OK
 
 
 cdef inline double* prepare(const Projection* design, Node* node,
                             const Combination* term) noexcept nogil:
     """The term's Gram matrix, followed by room to work in; NULL if memory ran out."""
-    cdef Index size = term.size
-    cdef Index panel = 0 if design.gram else max(min(design.n, PANEL_ROWS), design.rank)
+    cdef Index size = term.size, panel = 0 if design.gram else max(design.n, design.rank)
     if not reserve(&node.scratch, size * (size + max(panel, size, SCRATCH_VECTORS + 3) + 1)):
         return NULL
-    small_gram(design, node, term, node.scratch.data, node.scratch.data + size * size)
+    if small_gram(design, node, term, node.scratch.data, node.scratch.data + size * size) != OK:
+        return NULL
     return node.scratch.data
 
 
@@ -257,16 +283,14 @@ cdef inline int conclude(Node* node, Combination* term, Progress* progress) noex
 
 
 cdef cloned check_and_solve(Node* node, Combination* term, Progress* progress, double* gradient,
-                            float* products, int* status) noexcept nogil:
+                            const float* products, int* status) noexcept nogil:
     cdef const Projection* design = node.design
     cdef Index count = 0, k
     cdef double* gram
     focus(node, term.columns[0])
     if (design.has_others and node.square > EXPLAINED * design.squares[node.column]
             and progress.noise >= EXPLAINED):
-        if not needs_residuals(node):
-            find_gradient(design, node, term, products, gradient)
-        count = find_violators(node, term, progress, gradient)
+        count = find_violators(node, term, progress, gradient, products)
     progress.finished = count == 0 and (progress.exact or progress.noise < EXPLAINED)
     if progress.finished:
         status[0] = conclude(node, term, progress)
@@ -277,12 +301,12 @@ cdef cloned check_and_solve(Node* node, Combination* term, Progress* progress, d
             return
         for k in range(count):
             term.columns[term.size + k], term.weights[term.size + k] = node.picks[k], 0
+        # After a full batch more will come, so a rough solution serves.
+        progress.exact = count < batch_size(node, term, products)
         term.size += count
         gram = prepare(design, node, term)
         if gram == NULL:
             return
-        # A working set that has just doubled is far from final.
-        progress.exact = count <= LARGE_BATCH or count < term.size - count
         status[0] = OK
         solve(progress, term, gram)
     if progress.finished or needs_residuals(node):
@@ -304,11 +328,11 @@ cdef int begin(Node* node, Index column, double lam, Combination* term,
 
 
 cdef int advance(Node* node, Combination* term, Progress* progress, double* gradient,
-                 float* products) noexcept nogil:
+                 const float* products) noexcept nogil:
     """Check the term's residual against every column, and solve again if one is missing.
 
-    Those products are in `products` if a screen has no cosines, and in `gradient` if there is
-    neither a screen nor a Gram matrix. Otherwise the two are scratch.
+    `products` are those of a screen's fine check, and else NULL. Without a screen or a Gram matrix
+    they are in `gradient`, which is otherwise scratch.
     """
     cdef int status = OK
     check_and_solve(node, term, progress, gradient, products, &status)

@@ -1,8 +1,9 @@
 from plsim._core.base.runtime cimport Arena, Index, Runner
+from plsim._core.smooth.matrix cimport Matrix
 
 # A design with its unpenalised columns projected out, without a copy of it being made.
 cdef struct Projection:
-    const double* matrix
+    Matrix matrix
     Index n
     Index d
     Index rank
@@ -26,7 +27,8 @@ cdef struct Combination:
 
 cdef int project(Projection* design, Arena* arena, const int* support, Index size, bint keep_gram,
                  const Runner* runner) noexcept nogil
-cdef void project_rows(const Projection* design, Index first, Index rows, double* spare,
-                       double* out) noexcept nogil
+cdef int find_basis(const Projection* design, double* spare, double* out) noexcept nogil
+cdef int projected_columns(const Projection* design, const double* basis, const int* columns,
+                           Index count, double* out) noexcept nogil
 cdef int combine(const Projection* design, const Combination* terms, Index count, double* out,
                  double* leverage, double* basis, const Runner* runner) noexcept nogil

@@ -3,8 +3,9 @@
 from libc.string cimport memcpy, memset
 
 from plsim._core.base.linalg cimport cross_products, factorize, matmul, solve_lower, solve_upper
-from plsim._core.base.runtime cimport NO_MEMORY, OK, STOPPED, doubles, ints, release, stopped
+from plsim._core.base.runtime cimport NO_MEMORY, OK, STOPPED, doubles, ints, release, stopped, take
 from plsim._core.base.simd cimport cloned
+from plsim._core.smooth.matrix cimport gather_matrix, held_matrix, multiply_matrix, scan_matrix
 
 cdef enum:
     TILE_ROWS = 32
@@ -18,21 +19,50 @@ cdef cloned add_squares(const double* rows, Index count, Index d, double sign,
             out[j] += sign * rows[i * d + j] * rows[i * d + j]
 
 
-cdef void gather(const Projection* design, Index first, Index rows, const int* columns, Index size,
+cdef void gather(const double* matrix, Index rows, Index d, const int* columns, Index size,
                  double* out) noexcept nogil:
-    """out = matrix[first:first + rows, columns], transposed."""
+    """out = matrix[:rows, columns], transposed."""
     cdef Index i, k
     for k in range(size):
         for i in range(rows):
-            out[k * rows + i] = design.matrix[(first + i) * design.d + columns[k]]
+            out[k * rows + i] = matrix[i * d + columns[k]]
+
+
+cdef int form_gram(Projection* design, Arena* arena, const Runner* runner) noexcept nogil:
+    """A matrix that is narrow enough for this is held whole from here on."""
+    cdef Index n = design.n, d = design.d, j
+    cdef double* values
+    if design.matrix.width:
+        values = doubles(arena, n * d)
+        for j in range(d):
+            design.position[j] = <int> j
+        if arena.failed or gather_matrix(&design.matrix, design.position, d, values) != OK:
+            return NO_MEMORY
+        design.matrix = held_matrix(values, n, d)
+    cross_products(design.matrix.held, n, d, design.gram, runner)
+    for j in range(d):
+        design.squares[j] = design.gram[j * d + j]
+    return OK
+
+
+cdef int multiply_support(Projection* design, const int* support, Index size,
+                          const Runner* runner) noexcept nogil:
+    cdef Arena arena = Arena(NULL, False)
+    cdef double* columns = doubles(&arena, design.n * size)
+    cdef int status = NO_MEMORY if arena.failed else (
+        gather_matrix(&design.matrix, support, size, columns)
+        or multiply_matrix(&design.matrix, columns, size, design.coordinates, runner))
+    release(&arena)
+    return status
 
 
 cdef int project(Projection* design, Arena* arena, const int* support, Index size, bint keep_gram,
                  const Runner* runner) noexcept nogil:
-    """Complete a Projection whose matrix, n and d are set."""
-    cdef Index n = design.n, d = design.d, first, rows, a, b
-    cdef double* tile = doubles(arena, 8 * TILE_ROWS * size)
+    """Complete a Projection whose matrix is set."""
+    cdef Index d = design.matrix.d, a, b
     cdef double* products = doubles(arena, size * d)
+    cdef int status
+    design.n, design.d = design.matrix.n, d
     design.support, design.position = ints(arena, size), ints(arena, d)
     design.factor, design.ld, design.coordinates = doubles(arena, size * size), size, products
     design.squares, design.remainders = doubles(arena, d), doubles(arena, d)
@@ -41,21 +71,14 @@ cdef int project(Projection* design, Arena* arena, const int* support, Index siz
     if arena.failed:
         return NO_MEMORY
     if keep_gram:
-        cross_products(design.matrix, n, d, design.gram, runner)
-        for a in range(d):
-            design.squares[a] = design.gram[a * d + a]
+        status = form_gram(design, arena, runner)
         for a in range(size):
             memcpy(products + a * d, design.gram + support[a] * d, d * sizeof(double))
     else:
-        memset(design.squares, 0, d * sizeof(double))
-        for first from 0 <= first < n by 8 * TILE_ROWS:
-            rows = 0 if stopped(runner) else min(8 * TILE_ROWS, n - first)
-            add_squares(design.matrix + first * d, rows, d, 1, design.squares)
-            gather(design, first, rows, support, size, tile)
-            matmul(False, False, size, d, rows, 1, tile, rows, design.matrix + first * d, d,
-                   first > 0, products, d)
-    if stopped(runner):
-        return STOPPED
+        status = (scan_matrix(&design.matrix, NULL, design.squares, NULL, runner)
+                  or multiply_support(design, support, size, runner))
+    if status != OK or stopped(runner):
+        return status or STOPPED
     for a in range(size):
         for b in range(a + 1):
             design.factor[a * size + b] = products[a * d + support[b]]
@@ -82,15 +105,22 @@ cdef int project(Projection* design, Arena* arena, const int* support, Index siz
     return OK
 
 
-cdef void project_rows(const Projection* design, Index first, Index rows, double* spare,
-                       double* out) noexcept nogil:
-    """Some rows of every column, without the support. `spare` holds rank x rows."""
-    cdef Index d = design.d, rank = design.rank
-    memcpy(out, design.matrix + first * d, rows * d * sizeof(double))
-    if rank > 0:
-        gather(design, first, rows, design.support, rank, spare)
-        solve_lower(design.factor, design.ld, rank, spare, rows)
-        matmul(True, False, rows, d, rank, -1, spare, rows, design.coordinates, d, 1, out, d)
+cdef int find_basis(const Projection* design, double* spare, double* out) noexcept nogil:
+    """The support's orthonormal basis. Both arrays hold n x rank."""
+    cdef Index rank = design.rank
+    cdef int status = gather_matrix(&design.matrix, design.support, rank, spare)
+    matmul(False, False, design.n, rank, rank, 1, spare, rank, design.inverse, rank, 0, out, rank)
+    return status
+
+
+cdef int projected_columns(const Projection* design, const double* basis, const int* columns,
+                           Index count, double* out) noexcept nogil:
+    """Some consecutive columns, without the support."""
+    cdef int status = gather_matrix(&design.matrix, columns, count, out)
+    if design.rank > 0:
+        matmul(False, False, design.n, count, design.rank, -1, basis, design.rank,
+               design.coordinates + columns[0], design.d, 1, out, count)
+    return status
 
 
 cdef cloned sparse_rows(const double* matrix, Index rows, Index d, const Combination* terms,
@@ -113,9 +143,10 @@ cdef cloned sparse_rows(const double* matrix, Index rows, Index d, const Combina
                 out[(first + i) * count + j] = sums[i]
 
 
-cdef int combine(const Projection* design, const Combination* terms, Index count, double* out,
-                 double* leverage, double* basis, const Runner* runner) noexcept nogil:
-    """Write the n x count residuals, a tile of rows at a time, so `out` may be the matrix."""
+cdef int combine_held(const Projection* design, const Combination* terms, Index count, double* out,
+                      double* leverage, double* basis, const Runner* runner) noexcept nogil:
+    """A tile of rows at a time, so `out` may be the matrix."""
+    cdef const double* matrix = design.matrix.held
     cdef Arena arena = Arena(NULL, False)
     cdef Index rank = design.rank, first, rows, i, k
     # A large support makes this a matrix product, which needs more rows to reach full speed.
@@ -134,8 +165,8 @@ cdef int combine(const Projection* design, const Combination* terms, Index count
         if status != OK:
             break
         rows = min(tile_rows, design.n - first)
-        sparse_rows(design.matrix + first * design.d, rows, design.d, terms, count, tile)
-        gather(design, first, rows, design.support, rank, selected)
+        sparse_rows(matrix + first * design.d, rows, design.d, terms, count, tile)
+        gather(matrix + first * design.d, rows, design.d, design.support, rank, selected)
         if rank > 0:
             matmul(True, False, rows, count, rank, -1, selected, rows, adjustments, count, 1, tile,
                    count)
@@ -148,5 +179,57 @@ cdef int combine(const Projection* design, const Combination* terms, Index count
         for i in range(rows if basis != NULL else 0):
             for k in range(design.ld):
                 basis[(first + i) * design.ld + k] = selected[k * rows + i] if k < rank else 0
+    release(&arena)
+    return status
+
+
+cdef Index list_used(const Projection* design, const Combination* terms, Index count, int* used,
+                     int* places) noexcept nogil:
+    """The columns that the support and the terms involve, and each one's place among them."""
+    cdef Index size = 0, j, k
+    for j in range(design.d):
+        places[j] = design.position[j] >= 0
+    for j in range(count):
+        for k in range(terms[j].size):
+            places[terms[j].columns[k]] = True
+    for j in range(design.d):
+        if places[j]:
+            used[size], places[j] = <int> j, <int> size
+            size += 1
+    return size
+
+
+cdef int* renumbered(Arena* arena, const int* columns, Index count,
+                     const int* places) noexcept nogil:
+    cdef int* out = ints(arena, count)
+    cdef Index k
+    for k in range(count if out else 0):
+        out[k] = places[columns[k]]
+    return out
+
+
+cdef int combine(const Projection* design, const Combination* terms, Index count, double* out,
+                 double* leverage, double* basis, const Runner* runner) noexcept nogil:
+    """Write the n x count residuals. Of an implicit matrix, only the columns in use are formed."""
+    if design.matrix.width == 0:
+        return combine_held(design, terms, count, out, leverage, basis, runner)
+    cdef Arena arena = Arena(NULL, False)
+    cdef int* used = ints(&arena, 2 * design.d)
+    if arena.failed:
+        return NO_MEMORY
+    cdef int* places = used + design.d
+    cdef Projection part = design[0]
+    part.d = list_used(design, terms, count, used, places)
+    cdef double* values = out if part.d == count else doubles(&arena, design.n * part.d)
+    cdef Combination* own = <Combination*> take(&arena, count, sizeof(Combination))
+    cdef Index k
+    part.matrix = held_matrix(values, design.n, part.d)
+    part.support = renumbered(&arena, design.support, design.rank, places)
+    for k in range(count if own else 0):
+        own[k] = terms[k]
+        own[k].columns = renumbered(&arena, terms[k].columns, terms[k].size, places)
+    cdef int status = NO_MEMORY if arena.failed else OK
+    status = (status or gather_matrix(&design.matrix, used, part.d, values)
+              or combine_held(&part, own, count, out, leverage, basis, runner))
     release(&arena)
     return status

@@ -6,6 +6,8 @@ from libc.string cimport memcpy, memset
 from plsim._core.base.linalg cimport MAX_EIGEN, eigenvectors, matmul
 from plsim._core.base.ordering cimport keep_largest, sort_keys
 from plsim._core.base.runtime cimport NO_MEMORY, OK, STOPPED, Arena, doubles, ints, release, stopped
+from plsim._core.columns.view cimport add_columns
+from plsim._core.model.problem cimport index_row
 from plsim._core.smooth.absorb cimport Absorber, absorb
 from plsim._core.solve.gram cimport EXCLUDED
 
@@ -34,21 +36,19 @@ cdef inline double clipped(double z) noexcept nogil:
 cdef void trimmed_residuals(const Problem* problem, const Estimate* linear, Arena* arena,
                             double* residual) noexcept nogil:
     """The linear fit's residuals (if it is NULL, y), clipped at 2% and 98%, centred, weighted."""
-    cdef Index n = problem.n, i, j, size = 0
+    cdef Index n = problem.n, i, k, size = 0
     cdef double* ranked = doubles(arena, 2 * n)
     cdef int* order = ints(arena, 2 * n + problem.d)
     cdef Absorber effects = Absorber(problem.effects, n, problem.weights, NULL, NULL)
     cdef double mean = 0
     if arena.failed:
         return
-    for j in range(problem.d if linear else 0):
-        if linear.active[j]:
-            order[size] = <int> j
-            size += 1
-    for i in range(n):
-        residual[i] = problem.y[i]
-        for j in range(size):
-            residual[i] -= problem.data[i * problem.d + order[j]] * linear.coef[order[j]]
+    for k in range(problem.d if linear else 0):
+        order[size] = <int> k
+        size += linear.active[k]
+    memcpy(residual, problem.y, n * sizeof(double))
+    if size:
+        add_columns(&problem.columns, order, size, linear.coef, -1, ranked, residual)
     if absorb(&effects, residual, 1, 1e-4, NULL) == NO_MEMORY:
         arena.failed = True
     memcpy(ranked, residual, n * sizeof(double))
@@ -71,7 +71,7 @@ cdef void pool_columns(const Problem* problem, const double* residual, Arena* ar
     memset(trend, 0, 2 * p * sizeof(double))
     for i in range(problem.n):
         for j in range(p):
-            z = clipped(problem.data[i * problem.d + j])
+            z = clipped(index_row(problem, i)[j])
             trend[j] += residual[i] * z
             curvature[j] += residual[i] * z * z
     for j in range(p):
@@ -91,7 +91,7 @@ cdef void weighted_products(const Problem* problem, const int* columns, Index si
         rows = min(TILE_ROWS, problem.n - first)
         for i in range(rows):
             for k in range(size):
-                tile[i * size + k] = clipped(problem.data[(first + i) * problem.d + columns[k]])
+                tile[i * size + k] = clipped(index_row(problem, first + i)[columns[k]])
                 weighted[i * size + k] = tile[i * size + k] * (weights[first + i] if weights else 1)
         matmul(True, False, size, size, rows, 1.0 / problem.n, weighted, size, tile, size,
                first > 0, out, size)

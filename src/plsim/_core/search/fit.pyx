@@ -128,8 +128,10 @@ cdef int search(const Problem* problem, const Settings* settings, const double* 
     cdef int status = NO_MEMORY if arena.failed else OK
     if status == OK and use_pilot and problem.p > 1 and start == NULL:
         status = fit_pilot(problem, settings, runner, &pilot)
+    # In a large problem the threads share each pass over the data, and else they share the starts.
+    cdef bint is_large = problem.n >= TALL or problem.columns.compact.width > 0
     open_starts(&starts, &arena, problem, settings, runner,
-                min(runner.workers, 1 if problem.n >= TALL or problem.p < 2 else MAX_WORKERS))
+                min(runner.workers, 1 if is_large or problem.p < 2 else MAX_WORKERS))
     if status != OK or arena.failed:
         status = status or NO_MEMORY
     elif problem.p == 0:

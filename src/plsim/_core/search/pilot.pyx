@@ -6,16 +6,44 @@ from libc.string cimport memcpy, memset
 from plsim._core.base.ordering cimport sort_keys
 from plsim._core.base.runtime cimport NO_MEMORY, OK, Index, doubles, ints, take
 from plsim._core.base.simd cimport dot, scale
+from plsim._core.columns.compact cimport standardized_rows
 from plsim._core.columns.standardize cimport normalize_weights, standardize
+from plsim._core.columns.view cimport Columns, read_block
 from plsim._core.family.family cimport Outcome
-from plsim._core.model.problem cimport is_linear, new_problem, set_effects, set_outcome
+from plsim._core.model.problem cimport index_row, is_linear, new_problem, set_effects, set_outcome
 from plsim._core.smooth.absorb cimport Effects
 from plsim._core.solve.gram cimport EXCLUDED, FORCED
 
 cdef enum:
     THINNING = 8
+    TIE_BREAKERS = 1024     # linear columns
+    STRIP = 32
 
 cdef double OUTLIER = 6         # standard deviations
+
+ctypedef fused Entry:
+    int
+    double
+
+
+cdef void rank_keys(const Problem* problem, Arena* arena, double* keys) noexcept nogil:
+    """y, with its ties broken by each row's own values, so that the rows' order plays no part."""
+    cdef const Columns* columns = &problem.columns
+    cdef Index n = problem.n, total = min(problem.d, problem.p + TIE_BREAKERS), left, width, i
+    cdef bint is_compact = columns.compact.width > 0
+    cdef Index step = STRIP if is_compact else total
+    cdef double* strip = doubles(arena, n * STRIP * is_compact)
+    cdef const double* row
+    if arena.failed:
+        return
+    memcpy(keys, problem.y, n * sizeof(double))
+    for left from 0 <= left < total by step:
+        width = min(step, total - left)
+        if is_compact:
+            read_block(columns, 0, n, left, width, strip, width)
+        for i in range(n):
+            row = strip + i * width if is_compact else index_row(problem, i)
+            keys[i] += 1e-7 * dot(width, row, row)
 
 
 cdef Index pilot_rows(const Problem* problem, Arena* arena, int* rows) noexcept nogil:
@@ -34,15 +62,13 @@ cdef Index pilot_rows(const Problem* problem, Arena* arena, int* rows) noexcept 
         rows[i] = <int> i
     if step > 1:
         keys, spare = doubles(arena, 2 * n), ints(arena, n)
+        rank_keys(problem, arena, keys)
         if arena.failed:
             return 0
-        for i in range(n):  # the row's own values break ties in y, so the rows' order does not
-            row = problem.data + i * problem.d
-            keys[i] = problem.y[i] + 1e-7 * dot(problem.d, row, row)
         sort_keys(n, keys, rows, keys + n, spare)
     i = step // 2
     while i < n:
-        row, far = problem.data + rows[i] * problem.d, False
+        row, far = index_row(problem, rows[i]), False
         if by_level and effects.codes[i * effects.sets] % THINNING:
             far = True
         for j in range(problem.p):
@@ -55,28 +81,19 @@ cdef Index pilot_rows(const Problem* problem, Arena* arena, int* rows) noexcept 
     return count if count < n and count >= 0.9 * (n // step) else 0
 
 
-cdef double* some_rows(Arena* arena, const double* matrix, Index width, const int* rows,
-                       Index n) noexcept nogil:
-    cdef double* out = doubles(arena, n * width) if matrix else NULL
+cdef Entry* some_rows(Arena* arena, const Entry* matrix, Index width, const int* rows,
+                      Index n) noexcept nogil:
+    cdef Entry* out = <Entry*> take(arena, n * width, sizeof(Entry)) if matrix else NULL
     cdef Index i
     for i in range(n if out else 0):
-        memcpy(out + i * width, matrix + rows[i] * width, width * sizeof(double))
-    return out
-
-
-cdef int* some_codes(Arena* arena, const int* codes, Index width, const int* rows,
-                     Index n) noexcept nogil:
-    cdef int* out = ints(arena, n * width) if codes else NULL
-    cdef Index i
-    for i in range(n if out else 0):
-        memcpy(out + i * width, codes + rows[i] * width, width * sizeof(int))
+        memcpy(out + i * width, matrix + rows[i] * width, width * sizeof(Entry))
     return out
 
 
 cdef Effects some_effects(Arena* arena, const Effects* whole, const int* rows,
                           Index n) noexcept nogil:
     """The levels that occur, numbered anew."""
-    cdef int* codes = some_codes(arena, whole.codes, whole.sets, rows, n)
+    cdef int* codes = some_rows[int](arena, whole.codes, whole.sets, rows, n)
     cdef int* numbers = ints(arena, whole.levels)
     cdef Index levels = 0, i
     if arena.failed or whole.sets == 0:
@@ -98,31 +115,31 @@ cdef int draw_pilot(const Problem* whole, Arena* arena, Problem* pilot) noexcept
     pilot.n = 0
     if n == 0:
         return NO_MEMORY if arena.failed else OK
-    cdef double* data = some_rows(arena, whole.data, d, rows, n)
-    cdef double* y = some_rows(arena, whole.y, 1, rows, n)
-    cdef double* weights = some_rows(arena, whole.weights, 1, rows, n)
-    cdef double* scales = doubles(arena, 2 * d)
+    cdef Columns columns
+    cdef double* y = some_rows[double](arena, whole.y, 1, rows, n)
+    cdef double* weights = some_rows[double](arena, whole.weights, 1, rows, n)
+    cdef double* scales = doubles(arena, d)
     cdef char* roles = <char*> take(arena, d, 1)
-    cdef int* clusters = some_codes(arena, whole.clusters, 1, rows, n)
+    cdef int* clusters = some_rows[int](arena, whole.clusters, 1, rows, n)
     cdef Effects effects = some_effects(arena, &whole.effects, rows, n)
     cdef Outcome outcome = whole.outcome
     cdef double y_mean, y_scale
     cdef bint has_index = False
     if not is_linear(whole):
-        outcome.response = some_rows(arena, outcome.response, 1, rows, n)
-        outcome.offset = some_rows(arena, outcome.offset, 1, rows, n)
-        outcome.trials = some_rows(arena, outcome.trials, 1, rows, n)
+        outcome.response = some_rows[double](arena, outcome.response, 1, rows, n)
+        outcome.offset = some_rows[double](arena, outcome.offset, 1, rows, n)
+        outcome.trials = some_rows[double](arena, outcome.trials, 1, rows, n)
     if arena.failed:
         return NO_MEMORY
     normalize_weights(weights, n if weights else 0)
-    cdef int status = (standardize(data, n, d, weights, scales + d, scales)
-                       or standardize(y, n, 1, weights, &y_mean, &y_scale))
+    cdef int status = (standardized_rows(&whole.columns, rows, n, weights, arena, &columns, scales)
+                       or standardize(y, n, 1, weights, &y_mean, &y_scale, NULL))
     for j in range(d if status == OK else 0):
         roles[j] = whole.roles[j] if scales[j] > 0 else EXCLUDED
         has_index |= j < whole.p and roles[j] != EXCLUDED
     if has_index and y_scale > 0 and effects.rank < 0.75 * n:
         scale(n, y_scale, y)  # a family's predictor has units of its own
-        pilot[0] = new_problem(n, whole.p, d, data, y, weights, scales, roles)
+        pilot[0] = new_problem(columns, whole.p, y, weights, scales, roles)
         pilot.clusters = clusters
         set_outcome(pilot, outcome, whole.level + y_mean)
         set_effects(pilot, effects)

@@ -132,11 +132,11 @@ cdef int solve_strip(const Absorber* job, Strip* s, double* matrix, Index ld, do
             going |= lengths[j] > 0
         if status != OK or not going:
             return status
-        if job.runner != NULL and stopped(job.runner):
+        if stopped(job.runner):
             return STOPPED
         spread_levels(job, s.direction, width, s.spare if job.smoother else s.image)
         if job.smoother:
-            residualize(job.smoother, s.spare, NULL, width, width, s.image)
+            residualize(job.smoother, s.spare, NULL, width, width, s.image, width)
         status = pull_back(job, s, s.image, width, squares, s.pulled)
         for j in range(width):
             lengths[j] /= max(squares[j], 1e-300)

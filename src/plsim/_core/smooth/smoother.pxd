@@ -1,4 +1,4 @@
-from plsim._core.base.runtime cimport Arena, Index
+from plsim._core.base.runtime cimport Arena, Index, Runner
 
 # The local line at one target. x is a point's distance from its block's origin.
 cdef struct Window:
@@ -19,6 +19,8 @@ cdef struct Smoother:
     int* block_ends
     Index blocks
     double trace            # of the square smoother
+    double* block_traces
+    const Runner* runner    # whose workers share the blocks of a long sweep; may be NULL
 
 cdef Smoother new_smoother(Arena* arena, Index n, const double* u, const double* weights,
                            Index targets, const double* at) noexcept nogil
@@ -26,7 +28,7 @@ cdef void set_bandwidth(Smoother* s, double bandwidth, double resolution) noexce
 cdef void reweigh(Smoother* s) noexcept nogil
 cdef void smooth(const Smoother* s, const double* v, double* level, double* slope) noexcept nogil
 cdef void residualize(const Smoother* s, const double* matrix, const int* rows, Index ld,
-                      Index width, double* out) noexcept nogil
+                      Index width, double* out, Index ldo) noexcept nogil
 cdef int residualize_transposed(const Smoother* s, double* matrix, Index width) noexcept nogil
 cdef void diagonal(const Smoother* s, double* out) noexcept nogil
 cdef void squared_row_norms(const Smoother* s, double* out) noexcept nogil

@@ -8,13 +8,15 @@ subtracted, and the origin lies in every window, so no outlier can pollute anoth
 
 from libc.string cimport memcpy, memset
 
-from plsim._core.base.runtime cimport NO_MEMORY, OK, doubles, ints, release, take
+from plsim._core.base.runtime cimport (
+    NO_MEMORY, OK, doubles, ints, release, run_all, take, workers_for)
 from plsim._core.base.simd cimport STRIP, cloned, prefetch, spread4, subtract4
 
 cdef enum:
     NEIGHBOURS = 10
     LOOKAHEAD = 12
     RING_NUMBERS = 3200000
+    ROWS_PER_WORKER = 50000
 
 # Points this close to a window's edge have no usable weight.
 cdef double INSIDE = 1 - 1e-11
@@ -45,11 +47,18 @@ ctypedef fused Job:
     Columns
     Squares
 
+# A sweep that workers share. At most one of the jobs is set.
+cdef struct Shared:
+    const Smoother* smoother
+    int workers
+    Vector* vector
+    Columns* columns
+
 
 cdef Smoother new_smoother(Arena* arena, Index n, const double* u, const double* weights,
                            Index targets, const double* at) noexcept nogil:
     return Smoother(n, u, weights, targets, at, <Window*> take(arena, targets, sizeof(Window)),
-                    ints(arena, targets), 0, 0)
+                    ints(arena, targets), 0, 0, doubles(arena, targets), NULL)
 
 
 cdef inline Index count_below(const double* u, Index n, double centre, double gap) noexcept nogil:
@@ -251,11 +260,16 @@ cdef inline void emit(const Smoother* s, Job* job, Index j, double offset, const
         job.out[j] = k0
 
 
-cdef inline void sweep(const Smoother* s, Job* job, double* m) noexcept nogil:
+cdef inline void sweep(const Smoother* s, Job* job, double* m, int worker,
+                       int workers) noexcept nogil:
+    """The blocks whose middle lies in this worker's share of the targets."""
     cdef Index block, begin = 0, end, split, i, j, edge
     cdef double origin
     for block in range(s.blocks):
         end, split = s.block_ends[block], s.windows[begin].hi - 1
+        if workers > 1 and (begin + end) * workers // (2 * s.targets) != worker:
+            begin = end
+            continue
         origin = s.u[split]
         clear(job, m)
         i = split
@@ -273,24 +287,44 @@ cdef inline void sweep(const Smoother* s, Job* job, double* m) noexcept nogil:
                 i -= 1
                 absorb(s, job, i, -1, s.u[i] - origin, m)
             emit(s, job, j, s.at[j] - origin, m, False)
+        if Job is Geometry:
+            s.block_traces[block], job.trace = job.trace, 0
         begin = end
 
 
-cdef cloned sweep_geometry(Smoother* s) noexcept nogil:
+cdef cloned sweep_geometry(const Smoother* s, int worker, int workers) noexcept nogil:
     cdef double m[7]
     cdef Geometry job = Geometry(0)
-    sweep(s, &job, m)
-    s.trace = job.trace
+    sweep(s, &job, m, worker, workers)
 
 
-cdef cloned sweep_vector(const Smoother* s, Vector job) noexcept nogil:
+cdef cloned sweep_vector(const Smoother* s, Vector job, int worker, int workers) noexcept nogil:
     cdef double m[7]
-    sweep(s, &job, m)
+    sweep(s, &job, m, worker, workers)
 
 
-cdef cloned sweep_columns(const Smoother* s, Columns job) noexcept nogil:
+cdef cloned sweep_columns(const Smoother* s, Columns job, int worker, int workers) noexcept nogil:
     cdef double m[4 * STRIP]
-    sweep(s, &job, m)
+    sweep(s, &job, m, worker, workers)
+
+
+cdef void sweep_share(void* argument, int worker) noexcept nogil:
+    cdef const Shared* job = <Shared*> argument
+    if job.vector:
+        sweep_vector(job.smoother, job.vector[0], worker, job.workers)
+    elif job.columns:
+        sweep_columns(job.smoother, job.columns[0], worker, job.workers)
+    else:
+        sweep_geometry(job.smoother, worker, job.workers)
+
+
+cdef void sweep_all(const Smoother* s, Vector* vector, Columns* columns) noexcept nogil:
+    """The sweep of either job, or else of the geometry. It is complete even if a worker fails."""
+    cdef Shared job = Shared(
+        s, workers_for(s.runner, s.targets // ROWS_PER_WORKER), vector, columns)
+    if job.workers == 1 or run_all(s.runner, sweep_share, &job, job.workers) != OK:
+        job.workers = 1
+        sweep_share(&job, 0)
 
 
 cdef cloned sweep_transposed(const Smoother* s, double* matrix, Index ld, Index width,
@@ -329,26 +363,32 @@ cdef cloned sweep_transposed(const Smoother* s, double* matrix, Index ld, Index 
 cdef void set_bandwidth(Smoother* s, double bandwidth, double resolution) noexcept nogil:
     """Prepare the windows for a half-width. Points within `resolution` count as tied."""
     place_windows(s, max(bandwidth, 1e-100), resolution)
-    sweep_geometry(s)
+    reweigh(s)
 
 
 cdef void reweigh(Smoother* s) noexcept nogil:
     """Keep the windows, after the values of the weights have changed."""
-    sweep_geometry(s)
+    cdef Index block
+    sweep_all(s, NULL, NULL)
+    s.trace = 0
+    for block in range(s.blocks):
+        s.trace += s.block_traces[block]
 
 
 cdef void smooth(const Smoother* s, const double* v, double* level, double* slope) noexcept nogil:
     """The local line's level and slope (which may be NULL) at each target."""
-    sweep_vector(s, Vector(v, level, slope))
+    cdef Vector job = Vector(v, level, slope)
+    sweep_all(s, &job, NULL)
 
 
 cdef void residualize(const Smoother* s, const double* matrix, const int* rows, Index ld,
-                      Index width, double* out) noexcept nogil:
+                      Index width, double* out, Index ldo) noexcept nogil:
     """out = (I - S) matrix[rows, :width]. `rows` is NULL if the matrix is in u's order."""
     cdef Index first
+    cdef Columns job
     for first from 0 <= first < width by STRIP:
-        sweep_columns(
-            s, Columns(matrix + first, rows, ld, min(STRIP, width - first), out + first, width))
+        job = Columns(matrix + first, rows, ld, min(STRIP, width - first), out + first, ldo)
+        sweep_all(s, NULL, &job)
 
 
 cdef int residualize_transposed(const Smoother* s, double* matrix, Index width) noexcept nogil:
@@ -383,7 +423,7 @@ cdef void squared_row_norms(const Smoother* s, double* out) noexcept nogil:
     """The diagonal of S S'."""
     cdef double m[7]
     cdef Squares job = Squares(out)
-    sweep(s, &job, m)
+    sweep(s, &job, m, 0, 1)
 
 
 cdef void tilts(const Smoother* s, double* out) noexcept nogil:

@@ -1,4 +1,5 @@
 from plsim._core.base.runtime cimport Arena, Buffer, Index, Runner
+from plsim._core.smooth.matrix cimport Matrix
 
 cdef enum:  # a column's role
     PENALIZED = 0
@@ -11,6 +12,7 @@ cdef struct Gram:
     Index d
     const double* matrix
     bint by_column          # the matrix is stored column by column
+    const Matrix* implicit  # if not NULL, it takes the place of `matrix`
     const double* response
     double* scale           # column j enters as scale[j] * matrix[:, j]; zero for a null column
     double* correlation     # with the response
@@ -24,8 +26,8 @@ cdef struct Gram:
 
 cdef Gram new_gram(Arena* arena, Index n, Index d, const Runner* runner) noexcept nogil
 cdef void free_gram(Gram* gram) noexcept nogil
-cdef void load(Gram* gram, const double* matrix, const double* response,
-               bint normalize) noexcept nogil
+cdef void load(Gram* gram, const double* matrix, const double* response) noexcept nogil
+cdef int load_normalized(Gram* gram, const Matrix* matrix, const double* response) noexcept nogil
 cdef void gather(const Gram* gram, const int* columns, Index count, Index first, Index rows,
                  double* out) noexcept nogil
 cdef void correlate(const Gram* gram, const double* vector, double* out) noexcept nogil

@@ -4,15 +4,15 @@ from libc.math cimport sqrt
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
-from plsim._core.base.linalg cimport cross_products, matmul
+from plsim._core.base.linalg cimport add_products, cross_products, matmul
 from plsim._core.base.runtime cimport NO_MEMORY, OK, STOPPED, doubles, ints, reserve, stopped
-from plsim._core.base.simd cimport axpy, axpy3x4, cloned, dot
+from plsim._core.base.simd cimport cloned, dot
+from plsim._core.smooth.matrix cimport gather_matrix, held_matrix, multiply_matrix, scan_matrix
 
 cdef enum:
     NARROW = 64         # up to this width, one product gives the whole matrix
     PANEL_NUMBERS = 4000000
     TILE_ROWS = 16
-    FEW = 12
     MAX_BATCH = 128
 
 # Standardised columns whose mean square falls below this hold nothing but rounding error.
@@ -20,8 +20,8 @@ cdef double NULL_COLUMN = 1e-20
 
 
 cdef Gram new_gram(Arena* arena, Index n, Index d, const Runner* runner) noexcept nogil:
-    return Gram(n, d, NULL, False, NULL, doubles(arena, d), doubles(arena, d), 0, ints(arena, d),
-                ints(arena, d), 0, Buffer(NULL, 0), Buffer(NULL, 0), runner)
+    return Gram(n, d, NULL, False, NULL, NULL, doubles(arena, d), doubles(arena, d), 0,
+                ints(arena, d), ints(arena, d), 0, Buffer(NULL, 0), Buffer(NULL, 0), runner)
 
 
 cdef void free_gram(Gram* gram) noexcept nogil:
@@ -29,34 +29,19 @@ cdef void free_gram(Gram* gram) noexcept nogil:
     free(gram.panel.data)
 
 
-cdef cloned scan(Gram* gram) noexcept nogil:
-    cdef Index i, j, n = gram.n, d = gram.d
+cdef cloned scan_by_column(Gram* gram) noexcept nogil:
+    cdef Index n = gram.n, j
     cdef const double* line
-    cdef double* squares = gram.scale
-    cdef double* products = gram.correlation
-    cdef double target
-    gram.total = dot(n, gram.response, gram.response) / n
-    if gram.by_column:
-        for j in range(d):
-            line = gram.matrix + j * n
-            squares[j], products[j] = dot(n, line, line), dot(n, line, gram.response)
-        return
-    memset(squares, 0, d * sizeof(double))
-    memset(products, 0, d * sizeof(double))
-    for i in range(n):
-        line, target = gram.matrix + i * d, gram.response[i]
-        for j in range(d):
-            squares[j] += line[j] * line[j]
-            products[j] += line[j] * target
+    for j in range(gram.d):
+        line = gram.matrix + j * n
+        gram.scale[j], gram.correlation[j] = dot(n, line, line), dot(n, line, gram.response)
 
 
-cdef void load(Gram* gram, const double* matrix, const double* response,
-               bint normalize) noexcept nogil:
-    """Start on a new problem. `normalize` scales each column to a mean square of one."""
+cdef void scale_columns(Gram* gram, bint normalize) noexcept nogil:
+    """From the columns' sums of squares and products with the response."""
     cdef Index j
     cdef double square
-    gram.matrix, gram.response, gram.cached = matrix, response, 0
-    scan(gram)
+    gram.total, gram.cached = dot(gram.n, gram.response, gram.response) / gram.n, 0
     for j in range(gram.d):
         square = gram.scale[j] / gram.n
         gram.total += 0 * square  # NaN, for the caller to see, if the matrix is not finite
@@ -66,6 +51,27 @@ cdef void load(Gram* gram, const double* matrix, const double* response,
             gram.scale[j] = square > 0
         gram.correlation[j] *= gram.scale[j] / gram.n
         gram.slot[j] = -1
+
+
+cdef void load(Gram* gram, const double* matrix, const double* response) noexcept nogil:
+    """Start on a new problem, with the columns as they are."""
+    cdef Matrix held = held_matrix(matrix, gram.n, gram.d)
+    gram.matrix, gram.implicit, gram.response = matrix, NULL, response
+    if gram.by_column:
+        scan_by_column(gram)
+    else:
+        scan_matrix(&held, response, gram.scale, gram.correlation, NULL)
+    scale_columns(gram, False)
+
+
+cdef int load_normalized(Gram* gram, const Matrix* matrix, const double* response) noexcept nogil:
+    """Start on a new problem, with each column scaled to a mean square of one."""
+    gram.matrix, gram.implicit = matrix.held, matrix if matrix.width else NULL
+    gram.response = response
+    cdef int status = scan_matrix(matrix, response, gram.scale, gram.correlation, gram.runner)
+    if status == OK:
+        scale_columns(gram, True)
+    return status
 
 
 cdef void gather(const Gram* gram, const int* columns, Index count, Index first, Index rows,
@@ -82,49 +88,35 @@ cdef void gather(const Gram* gram, const int* columns, Index count, Index first,
                 out[k * rows + i] = gram.matrix[(first + i) * gram.d + columns[k]]
 
 
-cdef cloned add_few_products(const double* vectors, Index count, const double* block, Index rows,
-                             Index d, double* out) noexcept nogil:
-    """For a few vectors, BLAS spends as long on repacking the block as on multiplying it."""
-    cdef Index i, k, r
-    for i from 0 <= i < rows by 4:
-        k = 0
-        while k + 3 <= count and i + 4 <= rows:
-            axpy3x4(d, vectors + k * rows + i, rows, block + i * d, d, out + k * d)
-            k += 3
-        for k in range(k, count):
-            for r in range(i, min(i + 4, rows)):
-                axpy(d, vectors[k * rows + r], block + r * d, out + k * d)
-
-
-cdef inline void add_products(const Gram* gram, const double* vectors, Index count, Index first,
-                              Index rows, double* out) noexcept nogil:
+cdef inline void multiply_rows(const Gram* gram, const double* vectors, Index count, Index first,
+                               Index rows, double* out) noexcept nogil:
     """Add to `out` the products of `count` vectors with these rows; the first rows clear it."""
     if gram.by_column:
         matmul(False, True, count, gram.d, rows, 1, vectors, rows, gram.matrix + first, gram.n,
                first > 0, out, gram.d)
-    elif 1 < count <= FEW:
-        memset(out, 0, 0 if first else count * gram.d * sizeof(double))
-        add_few_products(vectors, count, gram.matrix + first * gram.d, rows, gram.d, out)
     else:
-        matmul(False, False, count, gram.d, rows, 1, vectors, rows, gram.matrix + first * gram.d,
-               gram.d, first > 0, out, gram.d)
+        memset(out, 0, 0 if first else count * gram.d * sizeof(double))
+        add_products(vectors, count, rows, gram.matrix + first * gram.d, rows, gram.d, out)
 
 
 cdef void correlate(const Gram* gram, const double* vector, double* out) noexcept nogil:
     """The unscaled columns' products with a vector."""
-    add_products(gram, vector, 1, 0, gram.n, out)
+    multiply_rows(gram, vector, 1, 0, gram.n, out)
 
 
 cdef int multiply(Gram* gram, const int* batch, Index count, double* out) noexcept nogil:
     cdef Index first, rows, step = min(gram.n, 1024, max(64, PANEL_NUMBERS // gram.d))
-    if not reserve(&gram.panel, step * count):
+    if not reserve(&gram.panel, (gram.n if gram.implicit else step) * count):
         return NO_MEMORY
+    if gram.implicit:
+        return (gather_matrix(gram.implicit, batch, count, gram.panel.data)
+                or multiply_matrix(gram.implicit, gram.panel.data, count, out, gram.runner))
     for first from 0 <= first < gram.n by step:
         if stopped(gram.runner):
             return STOPPED
         rows = min(step, gram.n - first)
         gather(gram, batch, count, first, rows, gram.panel.data)
-        add_products(gram, gram.panel.data, count, first, rows, out)
+        multiply_rows(gram, gram.panel.data, count, first, rows, out)
     return OK
 
 
@@ -149,7 +141,7 @@ cdef int require(Gram* gram, const int* wanted, Index needed, Index offered) noe
     if not reserve(&gram.columns, (gram.cached + count) * d):
         return NO_MEMORY
     cdef double* out = gram.columns.data + gram.cached * d
-    if whole and not gram.by_column:
+    if whole and not (gram.by_column or gram.implicit):
         cross_products(gram.matrix, gram.n, d, out, gram.runner)
         status = STOPPED if stopped(gram.runner) else OK
     else:

@@ -85,7 +85,7 @@ cdef int solve_path(LeastSquares data, Penalty penalty, const double* lams, Inde
     cdef int status = NO_MEMORY
     if not arena.failed:
         gram.by_column, ws.may_gather = data.by_column, True
-        load(&gram, data.matrix, data.response, False)
+        load(&gram, data.matrix, data.response)
         status = restart(&ws, data.roles) if isfinite(gram.total) else NOT_FINITE
     if can_go_on(status) and count > 0:
         memset(out, 0, count * data.d * sizeof(double))
