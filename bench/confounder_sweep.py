@@ -4,6 +4,8 @@ python bench/confounder_sweep.py [--samples 500] [--seed 0] [--jobs -1]
 """
 
 import argparse
+from functools import partial
+from itertools import product
 
 import numpy as np
 from coverage_study import cell
@@ -17,9 +19,11 @@ RATIOS = (0.2, 0.4, 0.6, 0.8, 1.0, 1.5)
 SETTINGS = ((200, 5, 0.25, 0.25), (200, 20, 0.2, 0.1), (500, 20, 0.2, 0.1))
 
 
-def treatment_alone(sample: Sample, level: float) -> Analysis:
+def treatment_alone(sample: Sample, level: float, declared: bool) -> Analysis:
     """The index and the treatment are corrected, and the controls skipped."""
-    result = Method(infer_options={"terms": range(len(sample.alpha) + 1)}).infer(sample)
+    p = len(sample.alpha)
+    options = {"unpenalized": p} if declared else {}
+    result = Method(fit_options=options, infer_options={"terms": range(p + 1)}).infer(sample)
     skipped = np.full((len(sample.beta) - 1, 2), np.nan)
     limits, p_value = (
         np.vstack([result.conf_int(level), skipped]),
@@ -34,15 +38,23 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=-1)
     arguments = parser.parse_args()
-    print("| rows | confounders | " + " | ".join(f"q / n = {ratio}" for ratio in RATIOS) + " |")
-    print("|---" * (len(RATIOS) + 2) + "|")
-    for n, count, *shares in SETTINGS:
+    print(
+        "| rows | confounders | declared | "
+        + " | ".join(f"q / n = {ratio}" for ratio in RATIOS)
+        + " |"
+    )
+    print("|---" * (len(RATIOS) + 3) + "|")
+    for (n, count, *shares), declared in product(SETTINGS, (False, True)):
         designs = [confounded(n, round(ratio * n), count, *shares) for ratio in RATIOS]
-        options = {"method": treatment_alone, "seed": arguments.seed, "n_jobs": arguments.jobs}
+        method = partial(treatment_alone, declared=declared)
+        options = {"method": method, "seed": arguments.seed, "n_jobs": arguments.jobs}
         cells = [
             cell(study(design, arguments.samples, **options)["coverage_beta"]) for design in designs
         ]
-        print(f"| {n} | {count} | " + " | ".join(cells) + " |", flush=True)
+        print(
+            f"| {n} | {count} | {'yes' if declared else 'no'} | " + " | ".join(cells) + " |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import pytest
 from scipy.special import expit
 
 import plsim
+from plsim.simulation.field import confounded
 
 
 def genotype_sample(seed, link, n=8000):
@@ -40,3 +41,13 @@ def test_log_odds_are_not_shrunk_by_effects_that_are_too_weak_to_select():
         estimates.append(fit.infer([0]).estimate[0])
     # Leaving the thirty out shrinks the first to about 0.75.
     assert np.mean(estimates) == pytest.approx(1, abs=0.1)
+
+
+def test_a_declared_treatment_is_covered_beside_confounders_too_weak_to_detect():
+    design, covered = confounded(200, 300, 20, 0.2, 0.1), []
+    for seed in range(150):
+        sample = design(seed)
+        fit = plsim.fit(sample.y, sample.Z, sample.X, unpenalized="x0")
+        low, high = fit.infer("x0").conf_int()[0]
+        covered.append(low <= sample.beta[0] <= high)
+    assert np.mean(covered) > 0.85  # selection alone gives about 0.72

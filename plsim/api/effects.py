@@ -238,7 +238,7 @@ class Effects(Model, ABC):
         is_bare = isinstance(given, np.ndarray | list) and 0 < predictor.p < len(predictor.names)
         if is_bare:
             parts = np.atleast_2d(given)[:, : predictor.p], np.atleast_2d(given)[:, predictor.p :]
-        rows = np.vstack(list(predictor.read(*parts)))
+        rows = np.vstack(list(predictor.read(*parts).matrices))
         predictor.checked(predictor.index(rows))
         return rows
 

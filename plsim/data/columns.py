@@ -11,7 +11,7 @@ from plsim.data.tables.arrays import is_mapped
 from plsim.support.types import Floats, Ints, Mask
 
 #: Numbers in a batch of columns.
-BATCH = 1 << 20
+BATCH = 1 << 18
 
 
 class Compact(NamedTuple):

@@ -14,7 +14,7 @@ from plsim.data.dependence import Dependence, Structure
 from plsim.data.outcome import Outcome
 from plsim.data.tables.coding import Coding
 from plsim.data.terms import Names
-from plsim.support.types import Floats, Ints
+from plsim.support.types import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,13 @@ class Problem:
     def shown(self) -> int:
         """The number of the user's own columns."""
         return len(self.names.columns)
+
+    @property
+    def is_declared(self) -> Mask:
+        """The columns that the user keeps unpenalised, other than for a curve."""
+        declared = self.roles == bindings.FORCED
+        declared[self.shown :] = declared[list(self.smooth)] = False
+        return declared
 
     @property
     def free_rows(self) -> int:

@@ -1,6 +1,5 @@
 """A fit as it predicts: without the rows that it was fitted to."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ import numpy as np
 from plsim._core import bindings
 from plsim.data.checks.rows import gaps_in_runs
 from plsim.data.curves import Curve, with_bends
-from plsim.data.tables.coding import Coding, read_column
+from plsim.data.tables.coding import Coding, Runs, read_column
 from plsim.data.tables.labels import label_text, read_labels
 from plsim.fitting.solution import Solution
 from plsim.support.messages import ExtrapolationWarning, compose, keyword, warn
@@ -89,17 +88,19 @@ class Predictor:
             tuple(sets),
         )
 
-    def read(self, Z: Table, X: Table) -> Iterator[Floats]:
-        """New data as checked runs of the rows [Z, X, bends], in the user's units."""
-        for matrix in self.coding.runs_of_rows(Z, X):
-            if matrix.shape[1] != len(self.names):
-                raise ValueError(
-                    f"the new data give {matrix.shape[1]} of {len(self.names)} columns"
-                )
+    def read(self, Z: Table, X: Table) -> Runs:
+        """New data as checked rows [Z, X, bends], in the user's units."""
+
+        def complete(matrix: Floats) -> Floats:
+            if (width := matrix.shape[1]) != len(self.names):
+                raise ValueError(f"the new data give {width} of {len(self.names)} columns")
             if not np.isfinite(matrix).all():
-                gaps = gaps_in_runs(self.coding.runs_of_rows(Z, X), self.names)
+                gaps = gaps_in_runs(self.coding.runs_of_rows(Z, X).matrices, self.names)
                 raise ValueError(f"the new data have {gaps.describe()}")
-            yield with_bends(matrix, self.curves, self.mean, self.scale)
+            return with_bends(matrix, self.curves, self.mean, self.scale)
+
+        runs = self.coding.runs_of_rows(Z, X)
+        return Runs(runs.length, map(complete, runs.matrices))
 
     def standardize(self, rows: Floats, columns: Ints) -> Floats:
         return (rows[:, columns] - self.mean[columns]) / self.scale[columns]
@@ -128,7 +129,7 @@ class Predictor:
         index, linear = np.hstack(
             [
                 [self.index(rows), self.standardize(rows, columns) @ self.coef[columns]]
-                for rows in self.read(Z, X)
+                for rows in self.read(Z, X).matrices
             ]
         )
         return self.y_mean + self.y_scale * (self.link(self.checked(index)) + linear)

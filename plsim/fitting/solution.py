@@ -145,10 +145,13 @@ class Solution:
     @cached_property
     def points(self) -> Points:
         self.problem.data.check_unchanged()
-        profile, problem = self.profile(), self.problem
-        values, order, weights = np.empty((3, problem.n)), profile.order(), profile.weights()
+        problem = self.problem
+        profile = bindings.ProfileView(problem.view(), self.estimate, needs_link=False)
+        order, weights = profile.order(), profile.weights()
+        values = np.empty((2 if weights is None else 3, problem.n))
         values[0, order], values[1, order] = profile.index(), profile.partial_residual()
-        values[2, order] = 1 if weights is None else weights
+        if weights is not None:
+            values[2, order] = weights
         effects = profile.state()[: 0 if problem.absorbed is None else problem.absorbed.levels]
         mean, weights = 0.0, None if weights is None else values[2]
         if problem.absorbed is not None:

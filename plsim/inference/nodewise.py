@@ -84,6 +84,8 @@ def _beside_omitted(
     is_crowded = omitted.crowded(
         scores, nodes[linear], found.residuals[:, linear], found.faint[linear]
     )
+    # Weak confounders often escape that test, so a declared treatment does not wait for it.
+    is_crowded |= model.problem.is_declared[nodes[linear]]
     if not len(crowded := count + np.flatnonzero(is_crowded & (found.products[linear] > 0))):
         return found
     first = found.residuals[:, crowded] / found.products[crowded]

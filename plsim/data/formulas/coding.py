@@ -1,6 +1,6 @@
 """A fitted formula, as it codes new rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from plsim.data.checks.rows import Gaps, frame_gaps
 from plsim.data.formulas.factors import Expression, plain_series
 from plsim.data.formulas.recipes import Evaluated, Recipe
-from plsim.data.tables.coding import Input, as_rows, if_present, select, stack
+from plsim.data.tables.coding import Input, Runs, as_rows, if_present, select, stack
 from plsim.data.tables.frames import Frame, PandasFrame, as_frame, pandas_turn
 from plsim.support import extras
 from plsim.support.messages import ExtrapolationWarning, listing, warn
@@ -38,7 +38,7 @@ class FormulaCoding(NamedTuple):
         return found | self.factors()
 
     @pandas_turn()
-    def runs_of_rows(self, Z: Table, X: Table) -> Iterator[Floats]:
+    def runs_of_rows(self, Z: Table, X: Table) -> Runs:
         if (Z is None) == (X is None):
             raise ValueError("the model was fitted with a formula; pass one data frame of new rows")
         used = tuple(dict.fromkeys(name for recipe in self.recipes for name in recipe.columns))
@@ -56,7 +56,7 @@ class FormulaCoding(NamedTuple):
                 "a spline is continued there as a straight line",
                 ExtrapolationWarning,
             )
-        return iter([stack(parts)])
+        return Runs(parts[0].shape[0], [stack(parts)])
 
     def factors(self) -> dict[str, tuple[Any, ...]]:
         return {

@@ -1,7 +1,7 @@
 """Read any table, and read new rows as the fitted ones were read."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -77,6 +77,13 @@ class Input(NamedTuple):
     is_binned: bool
 
 
+class Runs(NamedTuple):
+    """A matrix, some rows at a time."""
+
+    length: int
+    matrices: Iterable[Floats]
+
+
 class Coding(Protocol):
     @property
     def keywords(self) -> Mapping[str, tuple[str, ...]]:
@@ -85,8 +92,8 @@ class Coding(Protocol):
     def variables(self) -> dict[str, tuple[Any, ...] | None]:
         """The columns that new data need: None for numbers, or the labels that are known."""
 
-    def runs_of_rows(self, Z: Table, X: Table) -> Iterator[Floats]:
-        """New data as [Z, X], with NaN for missing values, some rows at a time."""
+    def runs_of_rows(self, Z: Table, X: Table) -> Runs:
+        """New data as [Z, X], with NaN for missing values."""
 
     def named(self, keyword: str, Z: Table, X: Table) -> Table:
         """The columns of new data that a keyword of the fit named, or None."""
@@ -203,18 +210,19 @@ class TableCoding(NamedTuple):
     def derive(self, settings: Mapping[str, Any]) -> dict[int, Floats]:
         return {}
 
-    def runs_of_rows(self, Z: Table, X: Table) -> Iterator[Floats]:
+    def runs_of_rows(self, Z: Table, X: Table) -> Runs:
         tables = [table for table in (Z, X) if table is not None]
         if len(tables) > len(self.layouts):
             tables = [table for table in tables if np.shape(table)[-1:] != (0,)]
         elif len(tables) == 1 and all(layout.named for layout in self.layouts):
             tables *= 1 if as_frame(tables[0]) is None else len(self.layouts)
         if len(tables) != len(self.layouts):
-            parts = " and ".join(layout.title for layout in self.layouts)
-            raise ValueError(f"the model was fitted to {parts}, so new rows need just {parts}")
+            have = " and ".join(layout.title for layout in self.layouts)
+            raise ValueError(f"the model was fitted to {have}, so new rows need just {have}")
         blocks = [layout.read(table) for layout, table in zip(self.layouts, tables, strict=True)]
         check_aligned(blocks)
         step = rows_in_a_run(sum(block.shape[1] for block in blocks))
-        if blocks[0].shape[0] <= step:
-            return iter([stack(blocks)])
-        return map(np.hstack, zip(*(block.runs_of_rows(step) for block in blocks), strict=True))
+        if (length := blocks[0].shape[0]) <= step:
+            return Runs(length, [stack(blocks)])
+        parts = zip(*(block.runs_of_rows(step) for block in blocks), strict=True)
+        return Runs(length, map(np.hstack, parts))

@@ -26,16 +26,19 @@ class Evaluated(NamedTuple):
 
 
 def evaluate(predictor: Predictor, model: MeanModel, Z: Table, X: Table) -> Evaluated:
-    parts, step, p = [], max(BLOCK // len(model.surface.coef), 1), predictor.p
-    for run in predictor.read(Z, X):
+    runs, step, p = predictor.read(Z, X), max(BLOCK // len(model.surface.coef), 1), predictor.p
+    index, done = np.empty(runs.length), 0
+    found = Evaluated(*(np.empty(runs.length) for _ in Evaluated._fields))
+    for run in runs.matrices:
         for rows in np.split(run, range(step, len(run), step)):
+            own = slice(done, done := done + len(rows))
             columns = predictor.standardize(rows, model.surface.support)
-            values, gradient = model.surface.at(columns)
-            at, errors = rows[:, :p] @ predictor.original[:p], model.covariance.variances(gradient)
-            parts.append([predictor.index(rows), at, values, *errors, model.dispersion(columns)])
-    index, *found = map(np.concatenate, zip(*parts, strict=True))
+            index[own], found.at[own] = predictor.index(rows), rows[:, :p] @ predictor.original[:p]
+            found.mean[own], gradient = model.surface.at(columns)
+            found.variance[own], found.df[own] = model.covariance.variances(gradient)
+            found.dispersion[own] = model.dispersion(columns)
     predictor.checked(index)
-    return Evaluated(*found)
+    return found
 
 
 def intervals(
@@ -46,16 +49,19 @@ def intervals(
     level: float,
     trials: Floats | None,
 ) -> Band:
-    """For the mean or, given `trials`, for an observation."""
+    """For the mean or, given `trials`, for an observation. `rows` are overwritten."""
     index, mean, variance, df, dispersion = rows
-    mean = predictor.y_mean + predictor.y_scale * mean + known.total
+    mean *= predictor.y_scale
+    mean += predictor.y_mean + known.total
     variance += known.spread + known.imprecision * dispersion
     family, tail = predictor.family, 1 - level
     if trials is None or not family.is_linear:
         variance += max(model.missed_link, model.omitted) * (trials is None or family.has_trials)
     else:  # the residuals hold whatever the model leaves out
-        variance, df = variance + dispersion, np.array([model.noise_df])
-    error = predictor.y_scale * np.sqrt(variance)
+        variance += dispersion
+        df = np.array([model.noise_df])
+    error = np.sqrt(variance, out=variance)
+    error *= predictor.y_scale
     margin = critical_values(df, tail) * error
     if family.is_linear:
         return Band(index, mean, error, mean - margin, mean + margin)

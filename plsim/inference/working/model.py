@@ -170,7 +170,8 @@ def _search_again(solution: Solution, free: Mask, control: bindings.Control) -> 
     problem, options, roles = solution.problem, solution.options, solution.problem.roles.copy()
     roles[problem.p :][free[problem.p :]] = bindings.FORCED
     start = None if options.start is None else solution.coef[: problem.p]
-    return run_core(replace(problem, roles=roles), options, options.settings(), start, -1, control)
+    found = run_core(replace(problem, roles=roles), options, options.settings(), start, -1, control)
+    return replace(found, problem=problem)
 
 
 def _oriented(fit: Solution, sparse: Solution) -> Solution:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from cpython.buffer cimport PyBUF_WRITABLE
 from libc.stdlib cimport free
-from libc.string cimport memcpy
 
 cimport plsim._core.smooth.smoother as smoother
 from plsim._core.base.runtime cimport NO_MEMORY, OK, Arena, Buffer, Index, release
-from plsim._core.bindings.arrays cimport address, corner, insist, positions
+from plsim._core.bindings.arrays cimport address, corner, insist
 from plsim._core.bindings.control cimport check_absorbed, check_memory
 from plsim._core.bindings.matrix_view cimport MatrixView, gathered
 from plsim._core.bindings.problem_view cimport ProblemView, copy_of
@@ -27,6 +27,29 @@ WIDEST_STEP = HIGHEST_STEP
 cdef double TOLERANCE = 1e-4
 
 
+cdef class Lent:
+    """A read-only vector that keeps its owner alive."""
+
+    cdef object owner
+    cdef Py_buffer layout
+    cdef Py_ssize_t length
+
+    def __getbuffer__(self, Py_buffer* buffer, int flags):
+        if flags & PyBUF_WRITABLE:
+            raise BufferError("the vector is read-only")
+        buffer.buf, buffer.obj, buffer.format = self.layout.buf, self, self.layout.format
+        buffer.itemsize, buffer.len = self.layout.itemsize, self.length * self.layout.itemsize
+        buffer.readonly, buffer.ndim, buffer.shape = True, 1, &self.length
+        buffer.strides, buffer.suboffsets, buffer.internal = &self.layout.itemsize, NULL, NULL
+
+
+cdef Lent lent(owner, const void* values, Index n, char* code, Index size):
+    cdef Lent vector = Lent()
+    vector.owner, vector.length = owner, n
+    vector.layout.buf, vector.layout.format, vector.layout.itemsize = <void*> values, code, size
+    return vector
+
+
 cdef class ProfileView:
     """The core's Profile; see model/profile.pxd. Rows are in the order of the index."""
 
@@ -36,32 +59,35 @@ cdef class ProfileView:
     cdef Estimate fit
     cdef Index n
 
-    def __init__(self, ProblemView view not None, estimate):
+    def __init__(self, ProblemView view not None, estimate, bint needs_link=True):
+        """Without `needs_link`, only the points that the link is fitted to may be asked for."""
         self.view, self.n = view, view.problem.n
         self.profile = new_profile(&self.arena, &view.problem, 0, NULL)
         self.fit = view.read_estimate(&self.arena, estimate)
         with nogil:
             locate(&self.profile, &self.fit)
-            fit_link(&self.profile, &self.fit, self.fit.bandwidth)
+            if needs_link or state_size(&view.problem):  # else the points do not depend on it
+                fit_link(&self.profile, &self.fit, self.fit.bandwidth)
         check_absorbed(self.profile.status)
 
     def __dealloc__(self):
         free(self.profile.scores.data)
         release(&self.arena)
 
+    cdef object lend(self, const double* values):
+        return np.asarray(lent(self, values, self.n, b"d", sizeof(double)))
+
     def order(self):
-        out = np.empty(self.n, np.intc)
-        memcpy(positions(out), self.profile.order, self.n * sizeof(int))
-        return out
+        return np.asarray(lent(self, self.profile.order, self.n, b"i", sizeof(int)))
 
     def index(self):
-        return copy_of(self.profile.u, self.n)
+        return self.lend(self.profile.u)
 
     def partial_residual(self):
-        return copy_of(self.profile.partial, self.n)
+        return self.lend(self.profile.partial)
 
     def residual(self):
-        return copy_of(self.profile.residual, self.n)
+        return self.lend(self.profile.residual)
 
     def dispersion_bounds(self):
         """For a sum of squares over its degrees of freedom."""
@@ -83,7 +109,7 @@ cdef class ProfileView:
 
     def weights(self):
         """The sampling weights times the family's, or None if all are one."""
-        return copy_of(self.profile.weights, self.n) if self.profile.weights else None
+        return self.lend(self.profile.weights) if self.profile.weights else None
 
     def held_out_residual(self, bint as_deviance=False):
         """Each row's residual from a link that is fitted without it and the rows it depends on."""
@@ -106,7 +132,7 @@ cdef class ProfileView:
         return out
 
     def slope(self):
-        return copy_of(self.profile.slope, self.n)
+        return self.lend(self.profile.slope)
 
     def slope_precision(self):
         """1 / sum(w K (u - mean u)^2) over each row's window."""

@@ -163,8 +163,8 @@ cdef inline int small_gram(const Projection* design, const Node* node, const Com
     cdef const int* columns = term.columns
     if design.gram:
         for a in range(size):
-            for b in range(size):
-                out[a * size + b] = design.gram[columns[a] * d + columns[b]]
+            for b in range(a + 1):
+                out[a * size + b] = out[b * size + a] = design.gram[columns[a] * d + columns[b]]
     elif node.screen != NULL and node.screen.columns != NULL and size > LARGE_BATCH:
         for a in range(size):
             memcpy(spare + a * design.n, node.screen.columns + columns[a] * design.n,
@@ -252,14 +252,20 @@ cdef inline double weigh_faint(const Node* node, const Combination* term, const 
     return total
 
 
-cdef inline int conclude(Node* node, Combination* term, Progress* progress) noexcept nogil:
-    """Reduce the term to its support, refit it if asked, and find its product with the node."""
-    cdef Index size = 1, a, k
+cdef inline void drop_zeros(Combination* term) noexcept nogil:
+    cdef Index size = 1, k
     for k in range(1, term.size):
         if term.weights[k] != 0:
             term.columns[size], term.weights[size] = term.columns[k], term.weights[k]
             size += 1
-    term.size, progress.product = size, node.square
+    term.size = size
+
+
+cdef inline int conclude(Node* node, Combination* term, Progress* progress) noexcept nogil:
+    """Reduce the term to its support, refit it if asked, and find its product with the node."""
+    drop_zeros(term)
+    cdef Index size = term.size, a, k
+    progress.product = node.square
     cdef double* gram
     if size > 1:
         gram = prepare(node.design, node, term)
@@ -297,12 +303,12 @@ cdef cloned check_and_solve(Node* node, Combination* term, Progress* progress, d
         progress.product *= progress.noise >= EXPLAINED
     else:
         status[0] = NO_MEMORY
+        # After a full batch more will come, so a rough solution serves.
+        progress.exact = count < batch_size(node, term, products)
         if not resize(term, term.size + count):
             return
         for k in range(count):
             term.columns[term.size + k], term.weights[term.size + k] = node.picks[k], 0
-        # After a full batch more will come, so a rough solution serves.
-        progress.exact = count < batch_size(node, term, products)
         term.size += count
         gram = prepare(design, node, term)
         if gram == NULL:

@@ -60,6 +60,10 @@ cdef inline double top_level(const WorkingSet* ws) noexcept nogil:
     return pow(STEP, ceil(log(max(entry_level(ws), LOWEST_LEVEL)) / log(STEP)) - 1)
 
 
+cdef inline Index turning_size(const Subset* best) noexcept nogil:
+    return best.size * 3 // 2 + 5
+
+
 cdef int walk_path(Selector* selector, double patience, PathRecord* record) noexcept nogil:
     """Keep the path's best refitted support. Stop once it leads by `patience`."""
     cdef Gram* gram = selector.scorer.gram
@@ -71,7 +75,11 @@ cdef int walk_path(Selector* selector, double patience, PathRecord* record) noex
     cdef double lam = top_level(&selector.ws)
     for step in range(MAX_STEPS):
         if step > 0:
-            lam *= STEP
+            lam *= 1 if selector.ws.is_paused else STEP
+            # Among very many columns one level lets in dozens by chance, each for a pass over the
+            # data. So look at the score as soon as it could have turned.
+            if gram.implicit != NULL and record == NULL:
+                selector.ws.pause_at = max(turning_size(best), selector.ws.reduced.size * 3 // 2)
             status = tolerate(selector, advance(
                 &selector.ws, lam, (record.tolerance if record else SUPPORT_TOLERANCE) * lam))
         read_solution(&selector.ws, trial)
@@ -96,7 +104,7 @@ cdef int walk_path(Selector* selector, double patience, PathRecord* record) noex
         if step == 0 and entry_level(&selector.ws) == 0:  # nothing is left to penalise
             selector.lam = 0
             break
-        has_turned = trial.score > best.score + patience and trial.size >= best.size * 3 // 2 + 5
+        has_turned = trial.score > best.score + patience and trial.size >= turning_size(best)
         is_full = trial.size == selector.ws.reduced.size and entry_level(&selector.ws) == 0
         if has_turned or is_full or lam < max(LOWEST_LEVEL, record.lowest if record else 0):
             break

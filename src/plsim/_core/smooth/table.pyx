@@ -6,8 +6,8 @@ where the link is a straight line, so that line continues from its outermost cel
 
 from libc.math cimport floor, ilogb, ldexp
 
-from plsim._core.base.runtime cimport NO_MEMORY, Arena, doubles, release
-from plsim._core.smooth.curve cimport local_linear
+from plsim._core.base.runtime cimport NO_MEMORY, OK, Arena, doubles, release
+from plsim._core.smooth.smoother cimport Smoother, new_smoother, set_bandwidth, smooth
 
 
 cdef inline Index cells_in(int run) noexcept nogil:
@@ -26,9 +26,10 @@ cdef void place_edges(const double* u, Index n, double* edges) noexcept nogil:
 
 cdef int tabulate(const double* u, const double* v, const double* weights, Index n,
                   double bandwidth, double resolution, Table table) noexcept nogil:
-    """u is ascending."""
+    """u is ascending, and both it and v are standardised."""
     cdef Arena arena = Arena(NULL, False)
-    cdef double* at = doubles(&arena, 2 * TABLE_SIZE)
+    cdef double* at = doubles(&arena, 3 * TABLE_SIZE)
+    cdef Smoother smoother = new_smoother(&arena, n, u, weights, TABLE_SIZE, at + TABLE_SIZE)
     cdef Index first = 0, k
     cdef int run
     if arena.failed:
@@ -39,10 +40,16 @@ cdef int tabulate(const double* u, const double* v, const double* weights, Index
             at[first + k] = table.edges[run] + (
                 table.edges[run + 1] - table.edges[run]) * k / cells_in(run)
         first += cells_in(run)
-    cdef int status = local_linear(
-        u, v, weights, n, bandwidth, resolution, at, TABLE_SIZE, table.levels, at + TABLE_SIZE)
+    cdef double* inside = at + TABLE_SIZE
+    cdef double* slope = at + 2 * TABLE_SIZE
+    for k in range(TABLE_SIZE):
+        inside[k] = max(u[0], min(u[n - 1], at[k]))
+    set_bandwidth(&smoother, bandwidth, resolution)
+    smooth(&smoother, v, table.levels, slope)
+    for k in range(TABLE_SIZE):
+        table.levels[k] += (at[k] - inside[k]) * slope[k]
     release(&arena)
-    return status
+    return OK
 
 
 cdef double look_up(Table table, double at) noexcept nogil:

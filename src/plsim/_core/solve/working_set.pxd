@@ -15,6 +15,8 @@ cdef struct WorkingSet:
     double* keys
     int* candidates
     Index max_sweeps        # at one level
+    Index pause_at          # `advance` returns early once the set has this many members
+    bint is_paused          # and more want to enter
     # Once columns enter in numbers, whole Gram columns cost more than gradients from the residual.
     bint may_gather         # only for an unscaled Gram matrix whose columns no one else needs
     Index gathered          # how many members have a copy in `copies`; zero until the switch

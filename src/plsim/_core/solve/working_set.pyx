@@ -30,7 +30,7 @@ cdef WorkingSet new_working_set(Arena* arena, Gram* gram, Penalty penalty,
         0, 0, NULL, 0, doubles(arena, d), doubles(arena, d), doubles(arena, SCRATCH_VECTORS * d))
     return WorkingSet(gram, penalty, NULL, reduced, Buffer(NULL, 0), ints(arena, d),
                       <char*> take(arena, d, 1), doubles(arena, d), doubles(arena, d),
-                      ints(arena, d), max_sweeps, False, 0, Buffer(NULL, 0))
+                      ints(arena, d), max_sweeps, d, False, False, 0, Buffer(NULL, 0))
 
 
 cdef void free_working_set(WorkingSet* ws) noexcept nogil:
@@ -135,6 +135,7 @@ cdef int restart(WorkingSet* ws, const char* roles) noexcept nogil:
     cdef Gram* gram = ws.gram
     cdef Index j, forced = 0
     ws.roles, ws.reduced.size, ws.gathered = roles, 0, 0
+    ws.pause_at, ws.is_paused = gram.d, False
     memset(ws.is_member, 0, gram.d)
     memcpy(ws.gradient, gram.correlation, gram.d * sizeof(double))
     for j in range(gram.d):
@@ -191,7 +192,8 @@ cdef int advance(WorkingSet* ws, double lam, double tolerance) noexcept nogil:
                     and ws.gram.scale[j] > 0):
                 violators += pull > entry
                 offered = keep_largest(pull, j, ws.keys, ws.candidates, offered, batch)
-        if violators == 0 and solved:
+        ws.is_paused = violators > 0 and solved and ws.reduced.size >= ws.pause_at
+        if (violators == 0 and solved) or ws.is_paused:
             return status
         status = (admit(ws, offered if ws.gathered else min(violators, batch), offered)
                   or solve_working_set(ws, lam, tolerance))
