@@ -11,6 +11,7 @@ from real_files import real
 from statsmodels.stats.sandwich_covariance import cov_cluster_2groups
 
 import plsim
+from plsim.data.dependence.clusters import Stratified
 from plsim.simulation import Method, draw
 
 pytestmark = pytest.mark.filterwarnings("ignore::plsim.ExtrapolationWarning")
@@ -183,3 +184,12 @@ def test_the_schools_survey_agrees_with_r():
     # Mobility rests on a few schools, so its variance is raised towards the modelled one.
     assert_allclose(result.std_error[:2], [0.398, 0.288], rtol=0.03)
     assert result.std_error[2] > 0.403
+
+
+def test_a_stratum_of_one_unit_is_measured_from_the_overall_mean():
+    """R's survey calls this rule lonely.psu = "adjust"."""
+    products = np.random.default_rng(0).normal(size=(12, 2))
+    units, strata = np.arange(12) // 2, np.array([0, 0, 0, 1, 1, 2])
+    totals = products.reshape(6, 2, 2).sum(axis=1)
+    expected = 3 * np.cov(totals[:3].T) + 2 * np.cov(totals[3:5].T) + np.outer(totals[5], totals[5])
+    assert_allclose(Stratified(units, strata).covariance(products), expected)

@@ -31,6 +31,20 @@ def simulated(n: int, d: int) -> Sample:
     return Design(n, INDEX_COLUMNS, d - INDEX_COLUMNS, "sine")(0)
 
 
+def response(Z: Floats, effective: Floats, rng: np.random.Generator) -> Floats:
+    """A sine of the first three index columns, and every one of the `effective` linear ones."""
+    noise = 0.5 * rng.normal(size=len(Z))
+    return 2 * np.sin(Z[:, :3].sum(axis=1) / 3**0.5) + effective.sum(axis=1) + noise
+
+
+def genotypes(n: int, q: int) -> Data:
+    """X counts alleles, in one byte each."""
+    rng = np.random.default_rng(0)
+    Z, shares = rng.normal(size=(n, INDEX_COLUMNS)), rng.uniform(0.05, 0.5, q)
+    X = np.array([rng.binomial(2, shares).astype(np.int8) for _ in range(n)])
+    return response(Z, 0.4 * X[:, :5], rng), Z, X
+
+
 def data_file(name: str) -> Path:
     folder = os.environ.get("PLSIM_DATA")
     if not folder or not Path(folder, name).exists():

@@ -23,6 +23,7 @@ ROWS = {
     "wide": large.wide,
     "terms": large.terms,
     "tall": large.tall,
+    "compact": large.compact,
     "families": families.families,
     "absorbed": families.absorbed,
     "release": release.against_the_release,

@@ -62,3 +62,5 @@ def _jobs() -> Iterator[tuple[str, inputs.Data, str, float]]:
     for n, d, factor in [(1000, 5000, 4), (600, 8000, 4), (1_000_000, 20, 2)]:
         yield f"whole job, {n:,} x {d:,}", inputs.simulated(n, d)[:3], WHOLE, factor
     yield "whole job, riboflavin", inputs.real(inputs.RIBOFLAVIN), WHOLE, 3
+    named = "plsim.fit(y, Z, X).infer([f'x{j}' for j in range(20)]).conf_int()"
+    yield "20 terms of 1,500 x 60,000 genotypes", inputs.genotypes(1500, 60_000), named, 3

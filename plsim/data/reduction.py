@@ -30,4 +30,4 @@ def without_redundant(problem: Problem, term: Ints) -> Problem | None:
         return None
     data, roles = problem.data.without(redundant), problem.roles.copy()
     roles[redundant] = bindings.EXCLUDED
-    return replace(problem, data=data, roles=roles, aliased=find_aliased(data))
+    return replace(problem, data=data, roles=roles, aliased=find_aliased(data), shared={})

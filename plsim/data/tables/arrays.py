@@ -60,20 +60,15 @@ class Block:
 
     def runs_of_rows(self, step: int | None = None) -> Iterator[Floats]:
         """`floats`, a few rows at a time."""
-        values, step = getattr(self, "values", None), step or rows_in_a_run(self.shape[1])
-        if self.is_compact():
-            values = self._unconverted()
-            values = values if isinstance(values, np.ndarray) else values.tocsr()
-        elif values is None or values.dtype.kind not in "biuf":
-            values = self.floats()  # so that an error names the right row
+        values, step = self._unconverted(), step or rows_in_a_run(self.shape[1])
+        values = values if isinstance(values, np.ndarray) else values.tocsr()
         for first in range(0, max(self.shape[0], 1), step):
             yield Block(self.title, values[first : first + step]).floats()
 
     def is_compact(self) -> bool:
         """Whether the values are sparse, narrow or on disk, in a form that the core can read."""
-        values = getattr(self, "values", None)
-        if not isinstance(values, np.ndarray):
-            return values is not None
+        if not isinstance(values := self.values, np.ndarray):
+            return True
         is_smaller = values.itemsize < 8 or is_mapped(values)
         return is_smaller and values.dtype in COMPACT_TYPES and values.flags.aligned
 
@@ -88,7 +83,8 @@ class Block:
         return columns
 
     def _unconverted(self) -> Any:
-        return self.values
+        """Text is converted whole, so that an error names the right row."""
+        return self.values if self.values.dtype.kind in "biuf" else self.floats()
 
     def take(self, rows: Ints) -> "Block":
         values = self.values if isinstance(self.values, np.ndarray) else self.values.tocsr()

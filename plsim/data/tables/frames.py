@@ -269,7 +269,7 @@ class FrameBlock(Block):
 
     @pandas_turn()
     def _unconverted(self) -> Any:
-        return self.frame.table.to_numpy()
+        return self.frame.table.to_numpy() if self.is_compact() else self.floats()
 
     def places(self, j: int) -> range:
         """Where the frame's column j lies among the coded columns."""

@@ -85,6 +85,11 @@ cdef int solve_block(Team* team, Worker* worker, Index first, Index count) noexc
             status = status or (STOPPED if stopped(team.runner) else advance(
                 &worker.node, team.terms + j, team.progress + j,
                 worker.gradients + (0 if team.is_screened else k * d), worker.checks[k]))
+            # While its rows of the cosines are in the cache, a node goes on as far as they take it.
+            while (status == OK and team.is_screened and not team.progress[j].finished
+                   and may_check_coarsely(&worker.node, team.terms + j, team.progress + j)):
+                status = advance(
+                    &worker.node, team.terms + j, team.progress + j, worker.gradients, NULL)
             worker.pending[kept] = <int> j
             kept += not team.progress[j].finished
         count = kept

@@ -76,8 +76,8 @@ cdef int walk_path(Selector* selector, double patience, PathRecord* record) noex
     for step in range(MAX_STEPS):
         if step > 0:
             lam *= 1 if selector.ws.is_paused else STEP
-            # Among very many columns one level lets in dozens by chance, each for a pass over the
-            # data. So look at the score as soon as it could have turned.
+            # Among many columns one level lets in dozens by chance, each for a product with all
+            # the rest. So look at the score as soon as it could have turned.
             if gram.implicit != NULL and record == NULL:
                 selector.ws.pause_at = max(turning_size(best), selector.ws.reduced.size * 3 // 2)
             status = tolerate(selector, advance(
