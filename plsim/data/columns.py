@@ -90,7 +90,7 @@ class Columns:
 
     @property
     def is_two_valued(self) -> Mask:
-        """Only then do a standardised column's ends multiply to -1 (Bhatia and Davis, 2000)."""
+        """Only then do a standardised column's ends multiply to -1."""
         return np.abs(self.shapes[0] * self.shapes[1] + 1) < 1e-11
 
     def take(self, positions: Any, rows: Ints | None = None) -> Floats:
