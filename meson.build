@@ -53,12 +53,15 @@ core = {
   'smooth': ['smoother', 'curve', 'table', 'holdout', 'absorb', 'matrix'],
   'solve': ['descent', 'gram', 'working_set', 'path'],
   'select': ['subset', 'selector'],
-  'model': ['units', 'scoring', 'profile', 'bandwidth', 'step', 'gauss_newton', 'rounds'],
+  'model': [
+    'units', 'scoring', 'profile', 'scores', 'bandwidth', 'step', 'gauss_newton', 'workspace',
+    'rounds',
+  ],
   'search': ['directions', 'pilot', 'multistart', 'fit'],
   'nodewise': ['projection', 'screen', 'coarse', 'node', 'schedule'],
   'bindings': [
-    'control', 'columns', 'family_view', 'problem_view', 'matrix_view', 'profile_view', 'kernels',
-    'pieces', 'regressions',
+    'control', 'lending', 'columns', 'family_view', 'problem_view', 'matrix_view', 'profile_view',
+    'kernels', 'pieces', 'regressions',
   ],
 }
 modules = [['plsim', 'cython_api']]

@@ -205,7 +205,7 @@ class Fit(Effects):
 
     @cached_property
     def _path(self) -> PenaltyPath:
-        solution = self._solution
+        solution = self._intact()
         if solution.validation is not None:
             return solution.validation
         size, n_jobs = solution.problem.data.size, solution.options.n_jobs
@@ -215,7 +215,7 @@ class Fit(Effects):
         """The grid of bandwidths, and the cross-validated error of each at these coefficients."""
         if self.p == 0:
             raise ValueError("the model has no index, so it has no bandwidth")
-        bandwidths, scores = self._solution.profile().bandwidth_curve()
+        bandwidths, scores = self._intact().profile().bandwidth_curve()
         usable = np.isfinite(scores)
         return bandwidths[usable] / self._solution.index_unit, scores[usable]
 
@@ -273,6 +273,7 @@ class Fit(Effects):
         term : name or position, optional
             Test this smooth column's curve instead.
         """
+        self._intact()
         if term is None:
             return linearity_test(Linearization(self._working.selected), self._working.evidence)
         problem = self._solution.problem
@@ -325,10 +326,9 @@ class Fit(Effects):
         return Inference(self, self._solution, coefficients)
 
     def _correct(self, wanted: Ints | None, request: Request) -> Coefficients:
-        solution = self._solution
+        solution = self._intact()
         problem, options = solution.problem, solution.options
         check_inference(problem.n, problem.d, problem.d if wanted is None else len(wanted))
-        problem.data.check_unchanged()
         working = as_fitted(solution) if request.classic else self._working
         return run_job(
             lambda control: correct(solution, working, wanted, request, control),
@@ -369,12 +369,16 @@ class Fit(Effects):
     def _repr_html_(self) -> str:
         return self.summary().as_html()
 
+    def _intact(self) -> Solution:
+        """For whatever reads the columns again."""
+        self._solution.problem.data.check_unchanged()
+        return self._solution
+
     @cached_property
     def _working(self) -> WorkingModel:
-        solution = self._solution
+        solution = self._intact()
         size, n_jobs = solution.problem.data.size, solution.options.n_jobs
         check_inference(solution.problem.n, solution.problem.d, 0)
-        solution.problem.data.check_unchanged()
         return run_job(lambda control: working_model(solution, control), size, n_jobs)
 
     @cached_property
@@ -383,11 +387,11 @@ class Fit(Effects):
 
     @cached_property
     def _quality(self) -> Quality:
-        return Quality(self._solution)
+        return Quality(self._intact())
 
     @cached_property
     def _mean_model(self) -> MeanModel:
-        self._solution.problem.data.check_unchanged()
+        self._intact()
         return MeanModel.of(self._working)
 
     @cached_property
@@ -396,11 +400,12 @@ class Fit(Effects):
 
     @cached_property
     def _checks(self) -> Checks:
+        self._intact()
         return run_checks(self._working.model)
 
     @cached_property
     def _noise_variance(self) -> float:
-        return Linearization(self._solution).noise_variance
+        return Linearization(self._intact()).noise_variance
 
     @cached_property
     def _offsets(self) -> tuple[float, float]:

@@ -90,7 +90,7 @@ def _in_user_units(
     tested = np.sqrt(debiased.variance)
     estimate, std_error = debiased.estimate * unit, tested * unit
     sphere = None
-    if identified:
+    if identified and count:
         block, variances = free_covariance(debiased)
         index_scale = problem.scale[nodes[:count]]
         units = None if standardized else np.where(index_scale > 0, index_scale, np.inf)
@@ -104,7 +104,7 @@ def _in_user_units(
     if not testable.all():
         sparse = solution.estimate.coef if standardized else solution.coef
         estimate[~testable], std_error[~testable] = sparse[nodes[~testable]], np.inf
-        fixed = bool(np.count_nonzero(problem.scale[: problem.p]) == 1)
+        fixed = bool(count and np.count_nonzero(problem.scale[: problem.p]) == 1)
         notes = notes + untestable_notes(debiased, places, fixed)
         if fixed:
             std_error[debiased.free_index] = 0

@@ -21,7 +21,7 @@ from plsim.inference.variance import Noise
 from plsim.inference.working.model import WorkingModel
 from plsim.support.types import Floats, Ints, Mask
 
-#: Up to this many index columns, all are corrected whichever terms were asked for.
+#: Up to this many index columns, all are corrected if any is asked for.
 NARROW_INDEX = 64
 OMITTED_CANDIDATES = 8
 #: With few rows the omitted share is vague, and its reciprocal must not run away.
@@ -60,7 +60,9 @@ def debias(
     problem, fit, residual = model.problem, model.estimate, model.root_weights * model.residual
     scores = model.scores()
     control.raise_if_stopped()
-    in_norm = _norm_columns(model, scores.held, residual)
+    in_norm = np.zeros(problem.p, bool)
+    if wanted is None or wanted.min(initial=problem.p) < problem.p:
+        in_norm = _norm_columns(model, scores.held, residual)
     nodes = _nodes(problem.d, wanted, in_norm)
     if request.classic:
         nodewise = classic_nodewise(model, scores, nodes, control)
@@ -81,7 +83,7 @@ def debias(
     squared_angle = float(variance[:count] @ (is_active & estimable)[:count])
     widening = 1 if request.classic else _widening(model, squared_angle)
     factor = widening
-    if problem.p > 1 and not request.classic:
+    if count > 1 and not request.classic:
         factor *= lack_of_fit(model, rows[:, :count], fit.coef[nodes[:count]])
     rows[:, :count] *= math.sqrt(factor)
     variance[:count] *= factor
@@ -153,7 +155,7 @@ def _nodes(d: int, wanted: Ints | None, in_norm: Mask) -> Ints:
 
 
 def _norm_columns(model: Linearization, scores: Floats, residual: Floats) -> Mask:
-    """The index columns that alpha's normalisation looks at, whichever terms were asked for."""
+    """The index columns that alpha's normalisation looks at, whichever of them were asked for."""
     problem, p = model.problem, model.problem.p
     if p <= max(NARROW_INDEX, problem.n // 10):
         return np.ones(p, bool)

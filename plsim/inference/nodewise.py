@@ -62,7 +62,7 @@ def orthogonal_nodewise(
     else:
         found = _Regressions(model, _with_controls(working, scores), control).run(nodes, lam)
     # alpha's equations are weighted by the noise's precision, and have no controls to absorb them.
-    if model.problem.p > 1 and (model.levels is not None or working.proxies is not None):
+    if count > 1 and (model.levels is not None or working.proxies is not None):
         scores = model.scores()
         roots = np.ones(model.problem.n) if model.levels is None else model.levels**-0.5
         scores.scale_rows(roots)

@@ -19,8 +19,8 @@ from plsim._core.model.problem cimport (
     Settings, default_settings, model_df, new_estimate, new_problem, set_effects, set_outcome,
     state_size)
 from plsim._core.model.profile cimport Profile, evaluate, new_profile
-from plsim._core.model.rounds cimport (
-    Workspace, close_workspace, open_workspace, pose, refit_support)
+from plsim._core.model.rounds cimport refit_support
+from plsim._core.model.workspace cimport Workspace, close_workspace, open_workspace, pose
 from plsim._core.search.fit cimport fit_profile
 from plsim._core.select.selector cimport MAX_STEPS, PathRecord, walk_path
 from plsim._core.smooth.absorb cimport Effects

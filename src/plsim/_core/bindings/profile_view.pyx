@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from cpython.buffer cimport PyBUF_WRITABLE
 from libc.stdlib cimport free
 
 cimport plsim._core.smooth.smoother as smoother
 from plsim._core.base.runtime cimport NO_MEMORY, OK, Arena, Buffer, Index, release
 from plsim._core.bindings.arrays cimport address, corner, insist
 from plsim._core.bindings.control cimport check_absorbed, check_memory
+from plsim._core.bindings.lending cimport lend_doubles, lend_ints
 from plsim._core.bindings.matrix_view cimport MatrixView, gathered
 from plsim._core.bindings.problem_view cimport ProblemView, copy_of
 from plsim._core.model.bandwidth cimport (
@@ -16,8 +16,9 @@ from plsim._core.model.bandwidth cimport (
     new_validation, noise_sizes)
 from plsim._core.model.problem cimport Estimate, Problem, state_size
 from plsim._core.model.profile cimport (
-    Profile, bandwidth_at, fit_link, held_width, linearize, locate, new_profile, remove_effects,
-    score_matrix, smooth_link, tie_resolution, working_problem)
+    Profile, bandwidth_at, fit_link, locate, new_profile, remove_effects, smooth_link,
+    tie_resolution)
+from plsim._core.model.scores cimport held_width, linearize, score_matrix, working_problem
 from plsim._core.smooth.holdout cimport Groups, held_out_residuals
 from plsim._core.smooth.table cimport TABLE_SIZE, Table, tabulate
 
@@ -25,29 +26,6 @@ WIDEST_STEP = HIGHEST_STEP
 
 # For absorbing scores. A standard error is then right to about this.
 cdef double TOLERANCE = 1e-4
-
-
-cdef class Lent:
-    """A read-only vector that keeps its owner alive."""
-
-    cdef object owner
-    cdef Py_buffer layout
-    cdef Py_ssize_t length
-
-    def __getbuffer__(self, Py_buffer* buffer, int flags):
-        if flags & PyBUF_WRITABLE:
-            raise BufferError("the vector is read-only")
-        buffer.buf, buffer.obj, buffer.format = self.layout.buf, self, self.layout.format
-        buffer.itemsize, buffer.len = self.layout.itemsize, self.length * self.layout.itemsize
-        buffer.readonly, buffer.ndim, buffer.shape = True, 1, &self.length
-        buffer.strides, buffer.suboffsets, buffer.internal = &self.layout.itemsize, NULL, NULL
-
-
-cdef Lent lent(owner, const void* values, Index n, char* code, Index size):
-    cdef Lent vector = Lent()
-    vector.owner, vector.length = owner, n
-    vector.layout.buf, vector.layout.format, vector.layout.itemsize = <void*> values, code, size
-    return vector
 
 
 cdef class ProfileView:
@@ -74,20 +52,17 @@ cdef class ProfileView:
         free(self.profile.scores.data)
         release(&self.arena)
 
-    cdef object lend(self, const double* values):
-        return np.asarray(lent(self, values, self.n, b"d", sizeof(double)))
-
     def order(self):
-        return np.asarray(lent(self, self.profile.order, self.n, b"i", sizeof(int)))
+        return lend_ints(self, self.profile.order, self.n)
 
     def index(self):
-        return self.lend(self.profile.u)
+        return lend_doubles(self, self.profile.u, self.n)
 
     def partial_residual(self):
-        return self.lend(self.profile.partial)
+        return lend_doubles(self, self.profile.partial, self.n)
 
     def residual(self):
-        return self.lend(self.profile.residual)
+        return lend_doubles(self, self.profile.residual, self.n)
 
     def dispersion_bounds(self):
         """For a sum of squares over its degrees of freedom."""
@@ -109,7 +84,7 @@ cdef class ProfileView:
 
     def weights(self):
         """The sampling weights times the family's, or None if all are one."""
-        return self.lend(self.profile.weights) if self.profile.weights else None
+        return lend_doubles(self, self.profile.weights, self.n) if self.profile.weights else None
 
     def held_out_residual(self, bint as_deviance=False):
         """Each row's residual from a link that is fitted without it and the rows it depends on."""
@@ -132,7 +107,7 @@ cdef class ProfileView:
         return out
 
     def slope(self):
-        return self.lend(self.profile.slope)
+        return lend_doubles(self, self.profile.slope, self.n)
 
     def slope_precision(self):
         """1 / sum(w K (u - mean u)^2) over each row's window."""

@@ -13,7 +13,8 @@ from libc.string cimport memcpy
 
 from plsim._core.base.runtime cimport NO_MEMORY, OK, Arena, Index, doubles, release, stopped
 from plsim._core.model.problem cimport Problem, is_linear, state_size
-from plsim._core.model.profile cimport evaluate, weigh_residual
+from plsim._core.model.profile cimport evaluate
+from plsim._core.model.scores cimport weigh_residual
 from plsim._core.model.scoring cimport Scoring, firth_penalty
 from plsim._core.model.step cimport (
     Step, factor_scores, fitted_values, hat_values, new_step, regress)

@@ -2,7 +2,7 @@ from plsim._core.base.runtime cimport Arena, Buffer, Index, Runner
 from plsim._core.model.problem cimport Estimate, Problem
 from plsim._core.model.scoring cimport Scoring
 from plsim._core.smooth.absorb cimport Effects
-from plsim._core.smooth.matrix cimport Matrix
+from plsim._core.smooth.matrix cimport Matrix, is_worth_sparing
 from plsim._core.smooth.smoother cimport Smoother
 
 # The profiled link at one fit. Every vector is in the order of the index.
@@ -41,20 +41,9 @@ cdef void fit_link(Profile* profile, Estimate* fit, double bandwidth) noexcept n
 cdef void evaluate(Profile* profile, Estimate* fit) noexcept nogil
 cdef int remove_effects(const Profile* profile, bint under_link, double* matrix, Index width,
                         double tolerance, double* coef) noexcept nogil
-cdef int linearize(const Profile* profile, const double* matrix, const int* rows, Index ld,
-                   Index width, Index index_width, double tolerance, double* out) noexcept nogil
-cdef bint spares_scores(const Problem* problem) noexcept nogil
-cdef Matrix score_matrix(const Profile* profile, const double* held) noexcept nogil
-cdef void weigh_residual(const Profile* profile, double* out) noexcept nogil
-cdef int working_problem(Profile* profile, const Estimate* fit, bint hold_pivot,
-                         double* response) noexcept nogil
 
 
-cdef inline double search_tolerance() noexcept nogil:
-    """For absorbing scores. Their error is orthogonal to r, so it only changes a step's length."""
-    return 1e-3
-
-
-cdef inline Index held_width(const Problem* problem) noexcept nogil:
-    """How many of the efficient score's columns are formed."""
-    return problem.p if spares_scores(problem) else problem.d
+cdef inline bint spares_scores(const Problem* problem) noexcept nogil:
+    """Whether the linear columns' scores stay implicit. Absorbing effects would be too dear."""
+    return problem.columns.compact.width or (
+        is_worth_sparing(problem.n, problem.d - problem.p) and not problem.effects.sets)

@@ -8,7 +8,7 @@ from plsim._core.base.runtime cimport (
 from plsim._core.base.simd cimport dot
 from plsim._core.columns.view cimport gather_columns, gather_dense
 from plsim._core.model.problem cimport Problem, state_size
-from plsim._core.model.profile cimport linearize, search_tolerance
+from plsim._core.model.scores cimport linearize, search_tolerance
 
 cdef enum:
     TILE_ROWS = 256

@@ -14,7 +14,8 @@ from plsim._core.base.runtime cimport (
 from plsim._core.base.simd cimport dot
 from plsim._core.model.problem cimport copy_estimate, default_settings, model_df, new_estimate
 from plsim._core.model.profile cimport evaluate
-from plsim._core.model.rounds cimport finish, fit_linear, rate, refit_support
+from plsim._core.model.rounds cimport finish, fit_linear, refit_support
+from plsim._core.model.workspace cimport rate
 from plsim._core.search.directions cimport (
     MAX_DIRECTIONS, Directions, first_directions, further_directions)
 from plsim._core.search.multistart cimport Starts, add_start, close_starts, keep_best, open_starts

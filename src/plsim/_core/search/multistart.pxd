@@ -1,6 +1,6 @@
 from plsim._core.base.runtime cimport Arena, Index, Runner
 from plsim._core.model.problem cimport Estimate, Problem, Settings
-from plsim._core.model.rounds cimport Workspace
+from plsim._core.model.workspace cimport Workspace
 
 cdef enum:
     MAX_STARTS = 6      # that are compared at once

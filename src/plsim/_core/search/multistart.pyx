@@ -8,7 +8,8 @@ from libc.math cimport fabs
 from plsim._core.base.runtime cimport OK, STOPPED, run, take
 from plsim._core.base.simd cimport dot
 from plsim._core.model.problem cimport copy_estimate, new_estimate
-from plsim._core.model.rounds cimport close_workspace, next_round, open_workspace, warm_up
+from plsim._core.model.rounds cimport next_round, warm_up
+from plsim._core.model.workspace cimport close_workspace, open_workspace
 from plsim._core.select.criterion cimport Dispersion, misfit
 from plsim._core.solve.gram cimport FORCED
 
