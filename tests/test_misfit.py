@@ -5,22 +5,25 @@ import pytest
 from scipy.special import expit
 
 import plsim
+from plsim.inference.index.misfit import lack_of_fit
+from plsim.simulation import draw
 from plsim.simulation.field import confounded
 
 
-def genotype_sample(seed, link, n=8000):
+def genotype_sample(seed, link, weights=(1, 1, 1, 0), n=8000):
     rng = np.random.default_rng(seed)
     Z, X = rng.binomial(2, 0.3, (n, 4)), rng.normal(size=(n, 2))
-    return link(Z[:, :3].sum(axis=1) - 2.0) + X[:, 0] + rng.normal(size=n), Z, X
+    return link(Z @ weights - 0.65 * sum(weights)) + X[:, 0] + rng.normal(size=n), Z, X
 
 
-def test_alpha_is_covered_where_a_discrete_index_keeps_the_link_coarse():
-    truth, covered = np.array([1, 1, 1, 0]) / 3**0.5, []
+@pytest.mark.parametrize("weights", [(1, 1, 1, 0), (1, 0.6, -0.35, 0)])
+def test_alpha_is_covered_where_a_discrete_index_keeps_the_link_coarse(weights):
+    truth, covered = weights / np.linalg.norm(weights), []
     for seed in range(20):
-        result = plsim.fit(*genotype_sample(seed, lambda u: 4 * np.abs(u))).infer()
+        result = plsim.fit(*genotype_sample(seed, lambda u: 4 * np.abs(u), weights)).infer()
         low, high = result.conf_int()[:4].T
         covered.append((low <= truth) & (truth <= high))
-        assert (high - low).max() < 0.2
+        assert (high - low).max() < 0.1
     assert np.mean(covered) >= 0.92
 
 
@@ -51,3 +54,11 @@ def test_a_declared_treatment_is_covered_beside_confounders_too_weak_to_detect()
         low, high = fit.infer("x0").conf_int()[0]
         covered.append(low <= sample.beta[0] <= high)
     assert np.mean(covered) > 0.85  # selection alone gives about 0.72
+
+
+def test_cells_without_events_are_no_lack_of_fit():
+    for seed in range(5):
+        sample = draw("binary_rare", seed)
+        debiased = plsim.fit(*sample[:3], **sample.options).infer()._coefficients.debiased
+        alpha = debiased.model.estimate.coef[: debiased.index_count]
+        assert lack_of_fit(debiased.model, debiased.rows[:, : len(alpha)], alpha) < 1.2

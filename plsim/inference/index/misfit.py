@@ -2,15 +2,14 @@
 
 A discrete index keeps the bandwidth above its step however many rows there are. The smoother's bias
 then stays while the noise averages out, and alpha is chosen partly to hide that bias. As in any
-replicated design, the variance is multiplied by the lack-of-fit mean square over the pure error.
+replicated design, the part of the variance that comes from comparing cells is multiplied by the
+lack-of-fit mean square over the pure error.
 """
-
-import math
 
 import numpy as np
 
 from plsim.inference.linearization import Linearization
-from plsim.support.types import Floats
+from plsim.support.types import Floats, Ints
 
 #: Rows count as replicates if they lie in one cell of this width, in bandwidths.
 CELL = 0.2
@@ -19,18 +18,28 @@ CELL = 0.2
 def lack_of_fit(model: Linearization, rows: Floats, alpha: Floats) -> float:
     """A factor of at least one. `rows` holds the vectors m of these entries of alpha."""
     cells = np.floor(model.index / (CELL * model.estimate.bandwidth))
-    starts = np.flatnonzero(np.diff(cells, prepend=-np.inf))
+    starts = np.concatenate([[0], 1 + (cells[1:] != cells[:-1]).nonzero()[0]])
+    if (ratio := _mean_square_ratio(model, starts)) <= 1:
+        return 1
+    rows = rows[:, alpha != 0]
+    if model.dependence.labels is not None:
+        # Dependent rows agree with each other too, and the sandwich already holds that part.
+        products = rows * (model.root_weights * model.residual)[:, None]
+        ratio /= max(
+            model.dependence.variances(products).sum() / (np.vdot(products, products) + 1e-300), 1
+        )
+    sizes = np.diff(starts, append=len(rows))
+    between = (1 / sizes) @ np.square(np.add.reduceat(rows, starts))
+    share = (between / (np.einsum("ij,ij->j", rows, rows) + 1e-300)).max()
+    return float(1 + share * max(ratio - 1, 0))
+
+
+def _mean_square_ratio(model: Linearization, starts: Ints) -> float:
+    """The cells' chi-square, over the degrees of freedom that the link leaves them."""
     errors = model.weights * model.residual
-    sums, squares = np.add.reduceat(errors, starts), np.add.reduceat(errors * errors, starts)
-    # Each cell that the link leaves free adds one by chance, give or take two standard errors.
-    count = len(starts)
-    df = max(count - model.estimate.link_df, count / 2)
-    ratio = (float(sums @ (sums / (squares + 1e-300))) - math.sqrt(8 * df)) / df
-    if ratio <= 1 or model.dependence.labels is None:
-        return max(ratio, 1)
-    # Dependent rows agree with each other too, and the sandwich already holds that part.
-    products = rows[:, alpha != 0] * (model.root_weights * model.residual)[:, None]
-    design_effect = model.dependence.variances(products).sum() / (
-        np.vdot(products, products) + 1e-300
-    )
-    return float(max(ratio / max(design_effect, 1), 1))
+    modelled = model.weights * model.shares * (1 if model.levels is None else model.levels)
+    sums, squares, modelled = (np.add.reduceat(v, starts) for v in (errors, errors**2, modelled))
+    # A cell without events, or without one of a skewed noise's large values, has tiny squares.
+    squares = np.maximum(squares, model.noise_variance * modelled)
+    df = max(len(starts) - model.estimate.link_df, len(starts) / 3)
+    return float(sums @ (sums / (squares + 1e-300))) / df

@@ -21,6 +21,7 @@ cdef struct Profile:
     double* slope
     double spread           # of u
     double spacing          # between clumps of u
+    bint holds_spacing      # see `hold_spacing` in rounds.pyx
     int* support            # the active columns, those of the index first
     Index size
     Index index_size

@@ -51,7 +51,7 @@ cdef Profile new_profile(Arena* arena, const Problem* problem, double given_band
     return Profile(
         problem, runner, given_bandwidth, smoother,
         ints(arena, n), ints(arena, n), u, shares, weights, doubles(arena, n), doubles(arena, n),
-        doubles(arena, n), 0, 0, ints(arena, problem.d), 0, 0, doubles(arena, problem.p),
+        doubles(arena, n), 0, 0, False, ints(arena, problem.d), 0, 0, doubles(arena, problem.p),
         Buffer(NULL, 0), held_matrix(NULL, n, 0), new_scoring(arena, problem, shares), effects, OK)
 
 
@@ -134,7 +134,8 @@ cdef void locate(Profile* profile, Estimate* fit) noexcept nogil:
     # The quantiles take over from the standard deviation only where outliers inflate it.
     cdef double bulk = 1.5 * (u[n - 1 - n // 20] - u[n // 20]) / NORMAL_90_RANGE
     profile.spread = min(sqrt(squares / n), bulk if bulk > 0 else INFINITY)
-    profile.spacing = clump_spacing(u + n // 20, n - 2 * (n // 20))
+    if not profile.holds_spacing:
+        profile.spacing = clump_spacing(u + n // 20, n - 2 * (n // 20))
 
 
 cdef double bandwidth_at(const Profile* profile, const Estimate* fit, int grid_step) noexcept nogil:

@@ -212,6 +212,14 @@ cdef int fit_excess(Workspace* w, Estimate* fit) noexcept nogil:
     return status
 
 
+cdef void hold_spacing(Workspace* w, Estimate* fit) noexcept nogil:
+    """Turning alpha narrows a discrete index's gaps, and with them the least bandwidth. Over many
+    rows the finer link gains more than the wrong turn loses, so the last steps keep the gaps fixed.
+    """
+    visit(w, fit)
+    w.profile.holds_spacing = True
+
+
 cdef int finish(Workspace* w, Estimate* fit) noexcept nogil:
     """Run the remaining rounds, and polish the result finely."""
     cdef const Problem* problem = w.profile.problem
@@ -219,7 +227,9 @@ cdef int finish(Workspace* w, Estimate* fit) noexcept nogil:
     cdef int status = converge(w, fit)
     if status == OK and problem.outcome.family.has_excess:
         status = fit_excess(w, fit)
-    status = status or settle(w, fit, FINE if problem.p else EXACT, MAX_STEPS, True)
+    if status == OK:
+        hold_spacing(w, fit)
+        status = settle(w, fit, FINE if problem.p else EXACT, MAX_STEPS, True)
     fit.converged = fit.converged and fit.settled and solved
     fit.refitted_square = fit.mean_square
     if status == OK and not w.settings.refit and fit.lam > 0:
@@ -233,8 +243,8 @@ cdef int refit_support(Workspace* w, Estimate* fit) noexcept nogil:
     The correction takes one more step, so this may stop half a standard error short.
     """
     cdef double tolerance = ROUGH if w.profile.problem.p else EXACT
-    w.evaluated = NULL
-    visit(w, fit)
+    w.evaluated, w.profile.holds_spacing = NULL, False
+    hold_spacing(w, fit)
     cdef int status = polish(&w.profile, fit, Effort(tolerance, MAX_STEPS, SMALL_TURN, True))
     fit.refitted_square = fit.mean_square
     return STOPPED if stopped(w.profile.runner) else status
