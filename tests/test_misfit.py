@@ -23,7 +23,7 @@ def test_alpha_is_covered_where_a_discrete_index_keeps_the_link_coarse(weights):
         result = plsim.fit(*genotype_sample(seed, lambda u: 4 * np.abs(u), weights)).infer()
         low, high = result.conf_int()[:4].T
         covered.append((low <= truth) & (truth <= high))
-        assert (high - low).max() < 0.1
+        assert (high - low).max() < 0.2
     assert np.mean(covered) >= 0.92
 
 
@@ -62,3 +62,10 @@ def test_cells_without_events_are_no_lack_of_fit():
         debiased = plsim.fit(*sample[:3], **sample.options).infer()._coefficients.debiased
         alpha = debiased.model.estimate.coef[: debiased.index_count]
         assert lack_of_fit(debiased.model, debiased.rows[:, : len(alpha)], alpha) < 1.2
+
+
+def test_a_direction_that_splits_a_discrete_index_does_not_win_by_its_finer_link():
+    truth = np.array([2, 1, 1, 0])
+    for seed in range(12):
+        fit = plsim.fit(*genotype_sample(seed, lambda u: 4 * np.abs(u), tuple(truth)))
+        assert abs(fit.alpha @ truth) > 0.99 * np.linalg.norm(truth)

@@ -51,6 +51,7 @@ cdef struct Estimate:
     bint settled            # another round would change nothing
     bint converged
     bint saturated
+    bint clumped            # the gaps of a discrete index set the bandwidth
     bint pinned             # keep the pivot even if another entry outgrows it
     double excess           # the negative binomial's k
     bint adjusted           # by Firth's rule; then `leverage` is not zero

@@ -36,6 +36,7 @@ cdef Profile new_profile(Arena* arena, const Problem* problem, double given_band
                          const Runner* runner) noexcept nogil
 cdef void locate(Profile* profile, Estimate* fit) noexcept nogil
 cdef double bandwidth_at(const Profile* profile, const Estimate* fit, int grid_step) noexcept nogil
+cdef bint is_clumped(const Profile* profile, const Estimate* fit) noexcept nogil
 cdef double tie_resolution(double bandwidth) noexcept nogil
 cdef void smooth_link(Profile* profile, Estimate* fit, double bandwidth) noexcept nogil
 cdef void fit_link(Profile* profile, Estimate* fit, double bandwidth) noexcept nogil

@@ -150,6 +150,10 @@ cdef double bandwidth_at(const Profile* profile, const Estimate* fit, int grid_s
                * pow(GRID_RATIO, grid_step), reach * profile.spacing)
 
 
+cdef bint is_clumped(const Profile* profile, const Estimate* fit) noexcept nogil:
+    return fit.pivot >= 0 and fit.bandwidth == CLUMP_REACH * profile.spacing
+
+
 cdef double tie_resolution(double bandwidth) noexcept nogil:
     """Discrete columns give clumps of nearly tied indices, within which no slope can be told."""
     return 0.2 * bandwidth

@@ -22,6 +22,7 @@ cdef void open_workspace(Workspace* w, Arena* arena, const Problem* problem,
 cdef void close_workspace(Workspace* w) noexcept nogil
 cdef void visit(Workspace* w, Estimate* fit) noexcept nogil
 cdef void rate(Workspace* w, Estimate* fit) noexcept nogil
+cdef double score_at(Workspace* w, const Estimate* fit, double bandwidth) noexcept nogil
 cdef int pose_linear(Workspace* w, Estimate* empty) noexcept nogil
 cdef int pose(Workspace* w, Estimate* fit) noexcept nogil
 cdef void adopt(Workspace* w, const Estimate* fit, Estimate* chosen) noexcept nogil

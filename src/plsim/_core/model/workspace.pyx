@@ -9,7 +9,8 @@ from libc.string cimport memcpy, memset
 from plsim._core.base.runtime cimport NO_MEMORY, OK, STOPPED, Index, doubles, provide, stopped, take
 from plsim._core.base.simd cimport scale
 from plsim._core.model.problem cimport copy_estimate, is_linear, model_df, new_estimate
-from plsim._core.model.profile cimport evaluate, new_profile, spares_scores
+from plsim._core.model.profile cimport (
+    evaluate, fit_link, is_clumped, locate, new_profile, spares_scores)
 from plsim._core.model.scores cimport working_problem
 from plsim._core.select.criterion cimport Criterion, score
 from plsim._core.select.selector cimport free_selector, new_selector, select_at, select_by_score
@@ -64,6 +65,17 @@ cdef void rate(Workspace* w, Estimate* fit) noexcept nogil:
             in_linear += problem.roles[j] == PENALIZED and j >= problem.p
     fit.score = min(1e300, score(&w.selector.scorer.criterion, fit.mean_square, model_df(fit),
                                  in_index, in_linear))
+    fit.clumped = is_clumped(&w.profile, fit)
+
+
+cdef double score_at(Workspace* w, const Estimate* fit, double bandwidth) noexcept nogil:
+    """The score that these coefficients would have at another bandwidth."""
+    copy_estimate(fit, &w.candidate, w.profile.problem)
+    w.evaluated = NULL
+    locate(&w.profile, &w.candidate)
+    fit_link(&w.profile, &w.candidate, bandwidth)
+    rate(w, &w.candidate)
+    return w.candidate.score
 
 
 cdef inline bint holds_pivot(const Workspace* w) noexcept nogil:

@@ -9,7 +9,7 @@ from plsim._core.base.runtime cimport OK, STOPPED, run, take
 from plsim._core.base.simd cimport dot
 from plsim._core.model.problem cimport copy_estimate, new_estimate
 from plsim._core.model.rounds cimport next_round, warm_up
-from plsim._core.model.workspace cimport close_workspace, open_workspace
+from plsim._core.model.workspace cimport close_workspace, open_workspace, score_at
 from plsim._core.select.criterion cimport Dispersion, misfit
 from plsim._core.solve.gram cimport FORCED
 
@@ -66,6 +66,23 @@ cdef bint supersedes(const Starts* starts, const Estimate* leader,
             or lag > max(40, n * (0.5 if starts.stage == 0 else 0.2)))
 
 
+cdef bint leads_by_bandwidth(Starts* starts) noexcept nogil:
+    """Whether the first fit trails a later one, at that one's bandwidth, by more than it leads.
+
+    A wrong direction can split the clumps of a discrete index, which allows it a finer link.
+    """
+    cdef const Estimate* first = starts.fits
+    cdef const Estimate* other
+    cdef Index k
+    for k in range(1, starts.count):
+        other = starts.fits + k
+        if other.clumped and other.bandwidth > first.bandwidth and (
+                score_at(starts.spaces, first, other.bandwidth) - other.score
+                > other.score - first.score):
+            return True
+    return False
+
+
 cdef void eliminate(Starts* starts) noexcept nogil:
     """Order the fits by score, and keep those that no better one supersedes."""
     cdef Index k, j, kept = 1
@@ -75,6 +92,10 @@ cdef void eliminate(Starts* starts) noexcept nogil:
             if starts.fits[j].score < starts.fits[j - 1].score - 1e-6:
                 starts.fits[j], starts.fits[j - 1] = starts.fits[j - 1], starts.fits[j]
                 moved = True
+    while leads_by_bandwidth(starts):
+        starts.count, moved = starts.count - 1, True
+        for k in range(starts.count):
+            starts.fits[k], starts.fits[k + 1] = starts.fits[k + 1], starts.fits[k]
     for k in range(1, starts.count):
         for j in range(kept):
             if supersedes(starts, starts.fits + j, starts.fits + k):
