@@ -170,7 +170,8 @@ cdef int combine_held(const Projection* design, const Combination* terms, Index 
         if rank > 0:
             matmul(True, False, rows, count, rank, -1, selected, rows, adjustments, count, 1, tile,
                    count)
-        memcpy(out + first * count, tile, rows * count * sizeof(double))
+        if count:  # else `out` may be NULL
+            memcpy(out + first * count, tile, rows * count * sizeof(double))
         if leverage != NULL or basis != NULL:
             solve_lower(design.factor, design.ld, rank, selected, rows)
         if leverage != NULL:
