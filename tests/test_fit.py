@@ -124,6 +124,13 @@ def test_threads_change_no_bit(lam):
     np.testing.assert_array_equal(one.conf_int(), three.conf_int())
 
 
+def test_threads_change_no_bit_of_a_fit_whose_link_is_found_by_iteration():
+    for seed in range(6):
+        y, Z, X = Design(320, 5, 4000, "sine")(seed)[:3]
+        one, two = (plsim.fit(y > np.median(y), Z, X, family="binomial", n_jobs=k) for k in (1, 2))
+        np.testing.assert_array_equal(one.alpha, two.alpha)
+
+
 def test_a_study_scores_a_method_of_known_coverage():
     def known(sample, level):
         truth = np.r_[sample.alpha, sample.beta]

@@ -86,14 +86,16 @@ cdef bint leads_by_bandwidth(Starts* starts) noexcept nogil:
 cdef void eliminate(Starts* starts) noexcept nogil:
     """Order the fits by score, and keep those that no better one supersedes."""
     cdef Index k, j, kept = 1
-    cdef bint moved = False
+    # Which fit a workspace last saw depends on the number of workers, and the numbers must not.
+    for k in range(starts.workers):
+        if starts.count > 1 or k > 0:
+            starts.spaces[k].evaluated = NULL
     for k in range(1, starts.count):
         for j in range(k, 0, -1):
             if starts.fits[j].score < starts.fits[j - 1].score - 1e-6:
                 starts.fits[j], starts.fits[j - 1] = starts.fits[j - 1], starts.fits[j]
-                moved = True
     while leads_by_bandwidth(starts):
-        starts.count, moved = starts.count - 1, True
+        starts.count -= 1
         for k in range(starts.count):
             starts.fits[k], starts.fits[k + 1] = starts.fits[k + 1], starts.fits[k]
     for k in range(1, starts.count):
@@ -102,12 +104,8 @@ cdef void eliminate(Starts* starts) noexcept nogil:
                 break
         else:
             starts.fits[kept], starts.fits[k] = starts.fits[k], starts.fits[kept]
-            moved = moved or kept != k
             kept += 1
     starts.count = min(kept, SURVIVORS)
-    for k in range(starts.workers):
-        if moved or k > 0:
-            starts.spaces[k].evaluated = NULL
 
 
 cdef int keep_best(Starts* starts, Estimate* best) noexcept nogil:
