@@ -104,20 +104,28 @@ def root_weights(problem):
     return np.ones(problem.n) if problem.weights is None else np.sqrt(problem.weights)
 
 
-def correction(problem, fit, lams, orthogonal, slope):
+def correction(problem, fit, lams, orthogonal, slope, sources=(), heirs=()):
     """The one-step estimates, the vectors m of their errors, r, the leverage and the residual df.
 
     `lams` gives each node's level. The estimates are standardised,
-    with the index block on the unit sphere to first order.
+    with the index block on the unit sphere to first order. The `heirs` share in what the
+    `sources` gain over twice the highest level.
     """
     n, p, root = problem.n, problem.p, root_weights(problem)
     S, residual, W = linearize(problem, fit.coef, fit.bandwidth, slope)
     free = np.arange(problem.d) != fit.pivot
     W = root[:, None] * W * free
     support = np.flatnonzero(fit.active & free)
-    L = np.zeros_like(W)
+    L, gains = np.zeros_like(W), []
+    for k in sources:
+        first, second = (
+            node_residual(W, support, k, lam, True) for lam in (2 * lams.max(), lams[k])
+        )
+        gains.append((first, second / (second @ W[:, k]) - first / (first @ W[:, k])))
     for j in np.flatnonzero(free):
         z = node_residual(W, support if orthogonal else [], j, lams[j], refit=orthogonal)
+        if j in heirs:
+            z = z + sum(first @ (z - W[:, j]) * gain for first, gain in gains)
         L[:, j] = root * z / (z @ W[:, j])
     L[:, :p] = L[:, :p] @ (np.eye(p) - np.outer(fit.coef[:p], fit.coef[:p]))
     rest = np.eye(n) - S

@@ -80,9 +80,14 @@ def test_the_correction_matches_the_dense_oracle(shape, method, weighted, monkey
     size = len(y) / np.mean(squared_roots**2)
     lams = np.full(problem.d, np.sqrt(2 * np.log(problem.d) / size) / (1 if orthogonal else 2))
 
+    sources, heirs = [], []
+
     def every_seventh(omitted, scores, nodes, *_):
-        lams[nodes[nodes % 7 == 0]] = omitted.low_level()
-        return nodes % 7 == 0
+        lams[nodes[nodes % 7 == 0]] = omitted.crowded_level()
+        lams[nodes[nodes % 7 == 2]] = omitted.wary_level()
+        heirs.extend(j for j in nodes[nodes % 7 > 0] if not fit.beta[j - p])
+        sources.extend(j for j in nodes[nodes % 7 == 0] if fit.beta[j - p])
+        return nodes % 7 == 2, nodes % 7 == 0
 
     monkeypatch.setattr(Omitted, "crowded", every_seventh)
     debiased = fit.infer(method=method)._coefficients.debiased
@@ -91,8 +96,9 @@ def test_the_correction_matches_the_dense_oracle(shape, method, weighted, monkey
     assert model.levels is None
     assert model.estimate.active.all() == (orthogonal and shape == "narrow")
     estimate, rows, residual, leverage, df = oracles.correction(
-        problem, model.estimate, lams, orthogonal, slope if orthogonal else None
+        problem, model.estimate, lams, orthogonal, slope if orthogonal else None, sources, heirs
     )
+    assert bool(sources) == (orthogonal and shape == "wide")
     noise_variance = squared_roots @ residual**2 / df
     rows[:, :p] *= np.sqrt(first_widening := debiased.widening)
     constant = noise_variance * np.square(rows).sum(axis=0)

@@ -61,7 +61,7 @@ def test_cells_without_events_are_no_lack_of_fit():
         sample = draw("binary_rare", seed)
         debiased = plsim.fit(*sample[:3], **sample.options).infer()._coefficients.debiased
         alpha = debiased.model.estimate.coef[: debiased.index_count]
-        assert lack_of_fit(debiased.model, debiased.rows[:, : len(alpha)], alpha) < 1.2
+        assert lack_of_fit(debiased.model, debiased.rows[:, : len(alpha)], alpha).factor < 1.2
 
 
 def test_a_direction_that_splits_a_discrete_index_does_not_win_by_its_finer_link():
@@ -69,3 +69,31 @@ def test_a_direction_that_splits_a_discrete_index_does_not_win_by_its_finer_link
     for seed in range(12):
         fit = plsim.fit(*genotype_sample(seed, lambda u: 4 * np.abs(u), tuple(truth)))
         assert abs(fit.alpha @ truth) > 0.99 * np.linalg.norm(truth)
+
+
+def test_no_cliff_where_the_columns_stop_being_all_free():
+    design, covered = confounded(200, 120, 20, 0.2, 0.1), []
+    for seed in range(150):
+        sample = design(seed)
+        low, high = plsim.fit(sample.y, sample.Z, sample.X).infer("x0").conf_int()[0]
+        covered.append(low <= sample.beta[0] <= high)
+    assert np.mean(covered) > 0.88  # adjusting only where crowding shows gives about 0.8
+
+
+def test_a_confounder_shares_in_the_correction_of_its_treatment():
+    design, errors = confounded(200, 200, 5, 0.25, 0.25), []
+    for seed in range(150):
+        sample = design(seed)
+        result = plsim.fit(sample.y, sample.Z, sample.X).infer([f"x{j}" for j in range(1, 6)])
+        errors.append((result.estimate - sample.beta[1:6]) / result.std_error)
+    assert abs(np.mean(errors)) < 0.3  # their own regressions alone leave about -0.55
+
+
+def test_alpha_is_not_identified_where_the_link_fits_every_cell():
+    rng = np.random.default_rng(0)
+    Z, X = rng.binomial([2, 3], 0.4, (1500, 2)), rng.normal(size=(1500, 2))
+    y = 6 * np.abs(Z @ [1, -0.2] - 0.55) + X[:, 0] + rng.normal(size=1500)
+    result = plsim.fit(y, Z, X).infer()
+    assert (result.conf_int()[:2] == [-1, 1]).all()
+    assert any("so few values" in note for note in result.notes)
+    assert result.std_error[2] == pytest.approx(1500**-0.5, rel=0.1)

@@ -68,7 +68,7 @@ def correct(
     """Desparsify, decide whether alpha means anything, and put the result in the user's units."""
     debiased, problem = debias(working, wanted, request, control), solution.problem
     has_direction = bool(np.count_nonzero(problem.scale[: problem.p]) > 1)
-    identified = has_direction and working.evidence.is_identified
+    identified = has_direction and working.evidence.is_identified and not debiased.fits_every_cell
     notes = model_notes(solution, working, debiased, has_direction and not identified)
     return _in_user_units(solution, debiased, wanted, request, identified, notes)
 

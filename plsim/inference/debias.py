@@ -52,6 +52,12 @@ class Debiased:
     density: float  # a z score for many omitted columns that matter
     attenuation: float  # the factor by which they shrink log odds; see `_attenuation`
 
+    @property
+    def fits_every_cell(self) -> bool:
+        """Whether the link can follow the index's few values so closely that alpha may turn."""
+        lost = self.nodes[self.free_index[~self.estimable[self.free_index]]]
+        return len(lost) > 0 and not np.isin(lost, self.model.problem.aliased).all()
+
 
 def debias(
     working: WorkingModel, wanted: Ints | None, request: Request, control: bindings.Control
@@ -63,7 +69,7 @@ def debias(
     in_norm = np.zeros(problem.p, bool)
     if wanted is None or wanted.min(initial=problem.p) < problem.p:
         in_norm = _norm_columns(model, scores.held, residual)
-    nodes = _nodes(problem.d, wanted, in_norm)
+    nodes = _nodes(working, wanted, in_norm, request)
     if request.classic:
         nodewise = classic_nodewise(model, scores, nodes, control)
     else:
@@ -84,7 +90,8 @@ def debias(
     widening = 1 if request.classic else _widening(model, squared_angle)
     factor = widening
     if count > 1 and not request.classic:
-        factor *= lack_of_fit(model, rows[:, :count], fit.coef[nodes[:count]])
+        misfit = lack_of_fit(model, rows[:, :count], fit.coef[nodes[:count]])
+        factor, df[:count] = factor * misfit.factor, misfit.blended_df(df[:count])
     rows[:, :count] *= math.sqrt(factor)
     variance[:count] *= factor
     return Debiased(
@@ -148,10 +155,16 @@ def _attenuation(model: Linearization, omitted_share: float) -> float:
     return max(1 - omitted_share * per_trial, MOST_ATTENUATED)
 
 
-def _nodes(d: int, wanted: Ints | None, in_norm: Mask) -> Ints:
+def _nodes(working: WorkingModel, wanted: Ints | None, in_norm: Mask, request: Request) -> Ints:
+    """The wanted columns, and those that their intervals depend on."""
+    problem = working.model.problem
     if wanted is None:
-        return np.arange(d, dtype=np.intc)
-    return np.union1d(wanted, np.flatnonzero(in_norm)).astype(np.intc)
+        return np.arange(problem.d, dtype=np.intc)
+    is_node = np.zeros(problem.d, bool)
+    is_node[: problem.p], is_node[wanted] = in_norm, True
+    if is_node[problem.p :].any() and not request.classic:
+        is_node |= working.passes_on_bias
+    return is_node.nonzero()[0].astype(np.intc)
 
 
 def _norm_columns(model: Linearization, scores: Floats, residual: Floats) -> Mask:

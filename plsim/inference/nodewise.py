@@ -1,9 +1,12 @@
 """The nodewise regressions: each column of the score W on the others."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.blas import dgemm
 
 from plsim._core import bindings
 from plsim.data.dependence import Hat
@@ -12,6 +15,9 @@ from plsim.inference.scores import Scores
 from plsim.inference.working.model import WorkingModel
 from plsim.inference.working.omitted import Omitted
 from plsim.support.types import Floats, Ints, Mask
+
+#: Columns beyond this multiple of the universal level show in their neighbours' own lassos.
+STRONG = 2
 
 
 class Nodewise(NamedTuple):
@@ -75,23 +81,55 @@ def orthogonal_nodewise(
 def _beside_omitted(
     working: WorkingModel, scores: Scores, nodes: Ints, lam: float, control: bindings.Control
 ) -> Nodewise:
-    """The terms that many omitted columns crowd are regressed again, at a lower level."""
+    """The linear terms that omitted columns may crowd are regressed again, at a lower level."""
     model, count = working.model, int(nodes.searchsorted(working.model.problem.p))
     omitted = Omitted(model, scores)
     regressions = _Regressions(model, _with_controls(working, scores), control)
     found, linear = regressions.run(nodes, lam, omitted.importance), slice(count, None)
     found = found._replace(density=omitted.density, omitted_share=omitted.share())
-    is_crowded = omitted.crowded(
+    is_notable, is_crowded = np.zeros((2, len(nodes)), bool)
+    is_notable[linear], is_crowded[linear] = omitted.crowded(
         scores, nodes[linear], found.residuals[:, linear], found.faint[linear]
     )
     # Weak confounders often escape that test, so a declared treatment does not wait for it.
-    is_crowded |= model.problem.is_declared[nodes[linear]]
-    if not len(crowded := count + np.flatnonzero(is_crowded & (found.products[linear] > 0))):
+    is_crowded[linear] |= model.problem.is_declared[nodes[linear]]
+    levels = np.where(is_crowded, omitted.crowded_level(), omitted.wary_level())
+    again = np.flatnonzero((is_crowded | is_notable) & (levels < lam) & (found.products > 0))
+    if not len(again):
         return found
-    first = found.residuals[:, crowded] / found.products[crowded]
-    found.update(crowded, regressions.run(nodes[crowded], min(omitted.low_level(), lam)))
-    change = found.residuals[:, crowded] / found.products[crowded] - first
-    return found._replace(density=max(found.density, _largest_move(model, change, nodes[crowded])))
+    first = found.residuals[:, again] / found.products[again]
+    found.update(again, regressions.run(nodes[again], levels[again], omitted.importance))
+    change = found.residuals[:, again] / found.products[again] - first
+    is_source = working.passes_on_bias[nodes]
+    if len(sources := again[(is_crowded & is_source)[again]]):
+        plain = regressions.run(nodes[sources], STRONG * lam, omitted.importance)
+        is_heir = ~(is_crowded | is_source) & (nodes >= model.problem.p) & (found.products > 0)
+        _pass_on(found, sources, plain, is_heir, partial(scores.products, columns=nodes))
+    is_judged = (is_crowded & model.estimate.active[nodes])[again]
+    return found._replace(density=max(found.density, _largest_move(model, change[:, is_judged])))
+
+
+def _pass_on(
+    found: Nodewise,
+    sources: Ints,
+    plain: Nodewise,
+    is_heir: Mask,
+    times_score: Callable[[Floats], Floats],
+) -> None:
+    """A node that is adjusted for a crowded term inherits its confounders, so it gets its cure too.
+
+    `plain` holds these terms' residuals on their strong neighbours alone. Node j has taken in as
+    much of such a residual as z_j holds beyond W_j, and that much is exchanged for the final one.
+    """
+    change = found.residuals[:, sources] / found.products[sources]
+    change -= plain.residuals / np.where(plain.products > 0, plain.products, np.inf)
+    of_plain, of_change = np.split(times_score(np.hstack([plain.residuals, change])), 2)
+    multiples = (plain.residuals.T @ found.residuals - of_plain) * is_heir
+    growth = (multiples * of_change).sum(axis=0)
+    # Near copies of several crowded terms could be left with none of their own column.
+    multiples *= (is_safe := growth > -found.products / 2)
+    found.products[:] += growth * is_safe
+    dgemm(1, multiples.T, change.T, 1, found.residuals.T, overwrite_c=True)
 
 
 class _Regressions:
@@ -103,7 +141,7 @@ class _Regressions:
         self._core, self._control = bindings.Regressor(scores.matrix(), support), control
         self._needs_basis = model.dependence.needs_basis
 
-    def run(self, nodes: Ints, lam: float, importance: Floats | None = None) -> Nodewise:
+    def run(self, nodes: Ints, lam: Floats | float, importance: Floats | None = None) -> Nodewise:
         """Without the columns' `importance`, no run may follow, and the score is overwritten."""
         padded = None if importance is None else np.append(importance, 0 * self._controls)
         found = self._core.regress(
@@ -112,12 +150,12 @@ class _Regressions:
         return Nodewise(found[0], found[1], found[2], found[3], Hat(*found[4:]))
 
 
-def _largest_move(model: Linearization, change: Floats, nodes: Ints) -> float:
+def _largest_move(model: Linearization, change: Floats) -> float:
     """The z score of the most that the lower level moved a fitted term.
 
     Where it found that much bias, still weaker confounders will have left more.
     """
-    if not (change := change[:, model.estimate.active[nodes]]).size:
+    if not change.size:
         return 0
     residual = model.root_weights * model.residual
     variance = model.dependence.sandwich_diagonal(change, residual)

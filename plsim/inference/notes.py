@@ -19,7 +19,12 @@ def model_notes(
     solution: Solution, working: WorkingModel, debiased: Debiased, unidentified: bool
 ) -> list[str]:
     notes, fit = [], working.model.estimate
-    if unidentified:
+    if unidentified and working.evidence.is_identified:
+        notes.append(
+            "alpha is not identified: the index takes so few values that the link fits each, and "
+            "so does any direction that keeps them apart. Enter these columns as a factor."
+        )
+    elif unidentified:
         notes.append(
             "alpha is not identified: a constant link is not rejected "
             f"(p = {working.evidence.p_value:.2g}), so the search found no direction to trust."

@@ -3,8 +3,10 @@
 A discrete index keeps the bandwidth above its step however many rows there are. The smoother's bias
 then stays while the noise averages out, and alpha is chosen partly to hide that bias. As in any
 replicated design, the part of the variance that comes from comparing cells is multiplied by the
-lack-of-fit mean square over the pure error.
+lack-of-fit mean square over the pure error, which few cells leave uncertain.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,12 +17,21 @@ from plsim.support.types import Floats, Ints
 CELL = 0.2
 
 
-def lack_of_fit(model: Linearization, rows: Floats, alpha: Floats) -> float:
-    """A factor of at least one. `rows` holds the vectors m of these entries of alpha."""
+class LackOfFit(NamedTuple):
+    factor: float = 1  # on alpha's variances
+    df: float = 1  # of the part that it adds: the index's distinct values, less what is fitted
+
+    def blended_df(self, df: Floats) -> Floats:
+        """Satterthwaite's, for variances that had these degrees of freedom without it."""
+        return np.minimum(self.factor**2 / (1 / df + (self.factor - 1) ** 2 / self.df), df)
+
+
+def lack_of_fit(model: Linearization, rows: Floats, alpha: Floats) -> LackOfFit:
+    """`rows` holds the vectors m of these entries of alpha."""
     cells = np.floor(model.index / (CELL * model.estimate.bandwidth))
     starts = np.concatenate([[0], 1 + (cells[1:] != cells[:-1]).nonzero()[0]])
     if (ratio := _mean_square_ratio(model, starts)) <= 1:
-        return 1
+        return LackOfFit()
     rows = rows[:, alpha != 0]
     if model.dependence.labels is not None:
         # Dependent rows agree with each other too, and the sandwich already holds that part.
@@ -31,7 +42,9 @@ def lack_of_fit(model: Linearization, rows: Floats, alpha: Floats) -> float:
     sizes = np.diff(starts, append=len(rows))
     between = (1 / sizes) @ np.square(np.add.reduceat(rows, starts))
     share = (between / (np.einsum("ij,ij->j", rows, rows) + 1e-300)).max()
-    return float(1 + share * max(ratio - 1, 0))
+    gaps = np.count_nonzero(model.index[1:] - model.index[:-1] > 1e-9)
+    df = max(gaps + 2 - rows.shape[1] - model.estimate.link_df, 1)
+    return LackOfFit(float(1 + share * max(ratio - 1, 0)), df)
 
 
 def _mean_square_ratio(model: Linearization, starts: Ints) -> float:

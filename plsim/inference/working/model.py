@@ -5,6 +5,7 @@ others, so inference frees as many as it can, and leaves only the rest to the no
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -36,6 +37,13 @@ class WorkingModel:
     evidence: Evidence  # for a link, in that fit
     is_saturated: bool = False  # the selection filled its cap, and some columns are left out
     proxies: Proxies | None = None
+
+    @cached_property
+    def passes_on_bias(self) -> Mask:
+        """The selected linear terms, if omitted columns can bias them and so their neighbours."""
+        mask = self.selected.estimate.active & self.model.solution.leaves_some_out
+        mask[: self.model.problem.p] = mask[self.model.problem.shown :] = False
+        return mask
 
 
 def as_fitted(solution: Solution) -> WorkingModel:

@@ -17,6 +17,8 @@ from plsim.support.types import Floats, Ints, Mask, Singles
 
 #: Quantiles of the normal law.
 Z_90, Z_975 = 1.282, 1.960
+#: A regression that may give up only this share of a variance is not worth its time.
+LEAST_COST = 0.05
 #: The most numbers in a block of single-precision products.
 BLOCK = 1 << 21
 
@@ -79,20 +81,34 @@ class Omitted:
         least = float(squares.sum()) / self._overlap / self._df
         return min(max((self.density + standard_errors) * error, least), 1)
 
-    def low_level(self) -> float:
-        """The lasso level at which chance takes a set share of a node's variance.
+    def crowded_level(self) -> float:
+        return self._level(constants.CROWDED_COST)
+
+    def wary_level(self) -> float:
+        """For a notable term that shows no crowding, since no test can rule it out.
+
+        It costs as much as for a crowded one where the columns only just fail to be all free, and
+        less as they grow in number, when the same cost removes ever less of a bias.
+        """
+        cost = constants.CROWDED_COST * min(constants.ALL_FREE * self._df / self._count, 1)
+        return self._level(cost) if cost > LEAST_COST else math.inf
+
+    def _level(self, cost: float) -> float:
+        """The lasso level at which chance takes this share of a node's variance.
 
         The columns with |t| above a threshold take m P(chi-square(3) > threshold^2) / n of it.
         """
-        tail = min(constants.CROWDED_COST * self._df / self._count, 0.8)
+        tail = min(cost * self._df / self._count, 0.8)
         return math.sqrt(chdtri(3, tail) / self._df)
 
-    def crowded(self, scores: Scores, nodes: Ints, residuals: Floats, faint: Floats) -> Mask:
-        """The nodes that show bias from omitted columns which are each too weak to be chosen.
+    def crowded(
+        self, scores: Scores, nodes: Ints, residuals: Floats, faint: Floats
+    ) -> tuple[Mask, Mask]:
+        """The notable nodes, and those that show bias from columns too weak to be chosen.
 
         Two z scores are joined: of the bias itself, sum(t_jk t_k), and of sum(t_k^2 t_jk^4), where
         the `faint` columns that were chosen count at the threshold. The few terms that are fitted
-        or look significant are the ones that get reported, so for them less evidence is enough.
+        or look significant are notable. They get reported, so for them less evidence is enough.
         """
         norms = np.sqrt(np.einsum("ij,ij->j", residuals, residuals)) + 1e-150
         # A cosine's variance is 1 / df, or more where weights make all columns large in some rows.
@@ -115,7 +131,7 @@ class Omitted:
             - 3 * self.importance.sum()
         )
         total[suspects] += excess / chance
-        return total > limit
+        return is_notable, total > limit
 
     def _fourth_powers(
         self, scores: Scores, nodes: Ints, directions: Singles, variances: Floats
