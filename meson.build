@@ -50,7 +50,7 @@ core = {
   'base': ['linalg', 'ordering'],
   'columns': ['standardize', 'view', 'compact'],
   'family': ['family', 'excess'],
-  'smooth': ['smoother', 'curve', 'table', 'holdout', 'absorb', 'matrix'],
+  'smooth': ['sweep', 'bins', 'smoother', 'curve', 'table', 'holdout', 'absorb', 'matrix'],
   'solve': ['descent', 'gram', 'working_set', 'path'],
   'select': ['subset', 'selector'],
   'model': [

@@ -1,5 +1,7 @@
 """Tall data in blocks of rows, and on threads, give what they give whole."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -47,3 +49,17 @@ def test_effects_are_the_same_whether_or_not_a_table_is_at_hand():
     alone, table = fit.overall_effect().conf_int(), fit.infer()
     assert_array_equal(fit.overall_effect().conf_int(), alone)
     assert_array_equal(table.conf_int(), fit.infer().conf_int())
+
+
+def test_the_search_gives_the_working_model_that_a_refit_would():
+    rng = np.random.default_rng(0)
+    Z, X = rng.normal(size=(2, 30_000, 4))
+    fit = plsim.fit(np.sin(Z[:, 0] - Z[:, 1]) + X[:, 0] + rng.normal(size=len(Z)), Z, X)
+    assert fit._solution.widest is not None
+    assert not fit._solution.estimate.active.all()
+    refitted = type(fit)(replace(fit._solution, widest=None))
+    ours, theirs = fit.infer(), refitted.infer()
+    assert_allclose((ours.estimate - theirs.estimate) / theirs.std_error, 0, atol=0.01)
+    assert_allclose(ours.std_error, theirs.std_error, rtol=0.002)
+    coefs = [f._working.model.estimate.coef for f in (fit, refitted)]
+    assert_allclose(*coefs, atol=0.1 * theirs.std_error.min())

@@ -10,7 +10,7 @@ from plsim._core import bindings
 from plsim.data.absorbed import Absorbed, informative_rows
 from plsim.data.checks import design
 from plsim.data.checks.aliasing import find_aliased
-from plsim.data.checks.extremes import describe_extremes, find_extremes
+from plsim.data.checks.extremes import describe_extremes, extremes_of_response, find_extremes
 from plsim.data.checks.limits import check_size
 from plsim.data.checks.rows import RowInputs, block_gaps, check_row_count
 from plsim.data.columns import Columns
@@ -64,8 +64,7 @@ def _assembled_again(design: Problem, y: Floats, options: DataOptions) -> Proble
 
 def with_extremes_noted(problem: Problem, in_columns: bool = True) -> Problem:
     """The last step, since the notes give rows by their positions in the user's data."""
-    y = Columns.of(problem.y[:, None].copy(), problem.weights)
-    in_y = find_extremes(y, problem.weights) if problem.family.is_linear else {}
+    in_y = extremes_of_response(problem.y, problem.weights) if problem.family.is_linear else {}
     in_data = find_extremes(problem.data, problem.weights) if in_columns else {}
     if not (in_y or in_data):
         return problem

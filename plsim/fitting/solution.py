@@ -89,6 +89,7 @@ class Solution:
     estimate: Estimate
     flat: Estimate  # X alone, under a constant link
     requested_anchor: int = -1
+    widest: Estimate | None = None  # least squares on every column, if the search came by it
     validation: PenaltyPath | None = None  # if lam was cross-validated
     before_validation: "Solution | None" = (
         None  # and the refitted choice of EBIC that it started at

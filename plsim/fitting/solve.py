@@ -38,8 +38,9 @@ def run_core(
     anchor: int,
     control: Control,
 ) -> Solution:
-    estimate, flat = problem.view().fit(settings, start, anchor, control)
-    return Solution(problem, options, Estimate(**estimate), Estimate(**flat), anchor)
+    estimate, flat, found = problem.view().fit(settings, start, anchor, control)
+    widest = None if found is None else Estimate(**found)
+    return Solution(problem, options, Estimate(**estimate), Estimate(**flat), anchor, widest)
 
 
 def _check_capacity(problem: Problem, settings: Settings) -> None:

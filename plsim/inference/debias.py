@@ -92,8 +92,11 @@ def debias(
     if count > 1 and not request.classic:
         misfit = lack_of_fit(model, rows[:, :count], fit.coef[nodes[:count]])
         factor, df[:count] = factor * misfit.factor, misfit.blended_df(df[:count])
-    rows[:, :count] *= math.sqrt(factor)
     variance[:count] *= factor
+    if 3 * count < len(nodes):
+        rows[:, :count] *= math.sqrt(factor)
+    else:  # NumPy is slow on short pieces of rows
+        rows *= np.where(nodes < problem.p, math.sqrt(factor), 1)
     return Debiased(
         model=model,
         nodes=nodes,

@@ -39,6 +39,13 @@ def find_extremes(data: Columns, weights: Floats | None) -> dict[int, Ints]:
     return found
 
 
+def extremes_of_response(y: Floats, weights: Floats | None) -> dict[int, Ints]:
+    """As for a single column. y is standardised."""
+    if (np.abs(y).sum() if weights is None else np.abs(y) @ weights) > CONCENTRATED * len(y):
+        return {}
+    return find_extremes(Columns.of(y[:, None].copy(), weights), weights)
+
+
 def describe_extremes(found: Sequence[tuple[str, Ints]]) -> tuple[str, ...]:
     """A note for each set of rows, so that a row of totals gets one."""
     groups: dict[tuple[int, ...], list[str]] = {}

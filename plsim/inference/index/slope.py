@@ -9,6 +9,7 @@ from plsim.support.types import Floats
 
 #: The integral of K^2 x^2 over that of K x^2, for the Epanechnikov kernel.
 KERNEL_RATIO = 4 / 7
+SECANTS = 50_000
 
 
 def without_noise(slope: Floats, precision: Floats, noise_size: Floats) -> Floats:
@@ -29,10 +30,13 @@ def within_secants(
     A local line has the slope of its window's centre of mass, so under a skewed index the sparse
     tail, whose rows say most about alpha, borrows the slope of the bulk.
     """
-    low = np.maximum(index - bandwidth / 3, index[0])
-    high = np.minimum(index + bandwidth / 3, index[-1])
+    # A run of neighbouring rows shares the secant of its middle.
+    step, n = len(index) // SECANTS + 1, len(index)
+    starts = np.arange(0, n, step)
+    at, weights = index[np.minimum(starts + step // 2, n - 1)], information * slope
+    low, high = np.maximum(at - bandwidth / 3, index[0]), np.minimum(at + bandwidth / 3, index[-1])
     secants = (np.interp(high, index, link) - np.interp(low, index, link)) / (high - low + 1e-300)
-    weights = information * slope
-    ratio = float(weights @ secants + 1e-300) / float(weights @ slope + 1e-300)
+    rise = np.add.reduceat(weights, starts) @ secants
+    ratio = float(rise + 1e-300) / float(weights @ slope + 1e-300)
     excess = min(max(1 - ratio, 0), 0.5)
     return slope * (1 - excess * min(excess / constants.SLOPE_EXCESS, 1))

@@ -28,6 +28,7 @@ Z_95 = 1.645
 CLEAR_LINK, SEARCH_AGAIN = 1e-8, 0.8
 #: The reweighting ends once a pass turns alpha by less than this many radians.
 SETTLED, MAX_REWEIGHTINGS = 0.01, 10
+ORIENTING_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -141,6 +142,8 @@ def _afforded(solution: Solution) -> Mask:
 def _refit(solution: Solution, free: Mask, control: bindings.Control) -> Solution:
     if np.array_equal(free, solution.estimate.active):
         return solution
+    if solution.widest is not None and free.all():
+        return replace(solution, estimate=solution.widest)
     start = replace(solution.estimate, active=free)
     refitted = solution.problem.view().refit(solution.options.settings(), start, control)
     return replace(solution, estimate=Estimate(**refitted))
@@ -186,7 +189,7 @@ def _oriented(fit: Solution, sparse: Solution) -> Solution:
     """By the indices' correlation, since near copies in Z can swap their coefficients."""
     problem, coef = fit.problem, fit.estimate.coef.copy()
     ours, theirs = coef[: problem.p], sparse.estimate.coef[: problem.p]
-    indices = problem.Z @ np.column_stack([ours, theirs])
+    indices = problem.Z[:: problem.n // ORIENTING_ROWS + 1] @ np.array([ours, theirs]).T
     if indices[:, 0] @ indices[:, 1] >= 0:
         return fit
     ours *= -1

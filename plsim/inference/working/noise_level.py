@@ -16,6 +16,7 @@ CHANCE_F = 4
 QUIETEST = 0.1
 #: A smaller relative change in the noise's size does not repay the weights.
 NEGLIGIBLE = 0.1
+RUNS = 4096
 
 
 def relative_variance(model: Linearization) -> Floats | None:
@@ -26,12 +27,11 @@ def relative_variance(model: Linearization) -> Floats | None:
     """
     if model.problem.family.counts_events:  # the residuals' sizes follow the mean, not the variance
         return None
-    index, n = model.index, model.problem.n
+    n = model.problem.n
     sizes = np.abs(model.residual)
     sizes *= n / (sizes.sum() + 1e-300)
-    scores = ndtri((index.searchsorted(index) + index.searchsorted(index, "right")) / (2 * n))
     half_width = 2 * (n / 200) ** -0.2
-    curve = np.maximum(bindings.local_linear(scores, sizes, None, half_width, None)[0], QUIETEST)
+    curve = np.maximum(_over_ranks(model.index, sizes, half_width), QUIETEST)
     change, rest, df = curve - 1, sizes - curve, 3 / half_width
     chance = CHANCE_F * df * float(rest @ rest) / n
     change *= max(1 - chance / (change @ change + 1e-300), 0)
@@ -39,6 +39,19 @@ def relative_variance(model: Linearization) -> Floats | None:
         return None
     variance, weights = model.in_data_order(np.square(1 + change)), model.problem.weights
     return variance / np.average(variance, weights=weights)
+
+
+def _over_ranks(index: Floats, values: Floats, half_width: float) -> Floats:
+    """The values smoothed over the normal scores of the sorted index. Many go by runs of rows."""
+    n = len(index)
+    edges = np.concatenate([[True], index[1:] != index[:-1], [True]]).nonzero()[0]
+    if (step := len(edges) // RUNS) > 1:
+        edges = np.append(edges[:-1:step], n)
+    scores, counts = ndtri((edges[:-1] + edges[1:]) / (2 * n)), edges[1:] - edges[:-1]
+    if step <= 1:
+        return bindings.local_linear(scores.repeat(counts), values, None, half_width, None)[0]
+    means = np.add.reduceat(values, edges[:-1]) / counts
+    return bindings.local_linear(scores, means, 1.0 * counts, half_width, None)[0].repeat(counts)
 
 
 def with_overdispersion(noise: Noise, model: Linearization) -> Noise:

@@ -2,11 +2,12 @@
 
 from blas_types cimport blas_int  # written by meson.build
 from libc.math cimport sqrt
+from libc.string cimport memset
 from scipy.linalg.cython_blas cimport dgemm, dgemv, dsyrk, dtrsm, sgemm
 from scipy.linalg.cython_lapack cimport dsygv
 
 from plsim._core.base.runtime cimport run, stopped, workers_for
-from plsim._core.base.simd cimport axpy, axpy3x4, cloned, dot, scale
+from plsim._core.base.simd cimport axpy, axpy3x4, cloned, cross4x8, dot, scale
 
 # A column whose squared distance from the others' span is below this share counts as dependent.
 cdef double DEPENDENT = 1e-10
@@ -14,6 +15,8 @@ cdef double DEPENDENT = 1e-10
 cdef enum:
     TILE = 512
     ROWS_PER_CALL = 4096
+    NARROW = 48
+    NARROW_ROWS = 128
     FEW = 12
     FEW_WIDTH = 1024    # so that the sums stay in the cache
 
@@ -96,11 +99,33 @@ cdef void cross_tiles(void* argument, int worker) noexcept nogil:
         first += job.workers * TILE
 
 
+cdef cloned cross_narrow(const double* matrix, Index n, Index d, double* out) noexcept nogil:
+    """BLAS would spend most of its time on repacking. The last blocks overlap the ones before."""
+    cdef double part[NARROW * NARROW]
+    cdef Index first, rows, top, left, a, b
+    memset(out, 0, d * d * sizeof(double))
+    for first from 0 <= first < n by NARROW_ROWS:
+        rows = min(NARROW_ROWS, n - first)
+        for top from 0 <= top < d by 4:
+            for left from 0 <= left < min(top + 4, d) by 8:
+                a, b = min(top, d - 4), min(left, d - 8)
+                cross4x8(rows, matrix + first * d + a, matrix + first * d + b, d,
+                         min(rows, n - first - rows) * d, part + a * d + b, d)
+        for a in range(d):
+            axpy(a + 1, 1, part + a * d, out + a * d)
+    for a in range(d):
+        for b in range(a):
+            out[b * d + a] = out[a * d + b]
+
+
 cdef void cross_products(const double* matrix, Index n, Index d, double* out,
                          const Runner* runner) noexcept nogil:
     """out = matrix' matrix. Incomplete if the runner (which may be NULL) was stopped."""
     cdef CrossJob job = CrossJob(matrix, n, d, out, runner, workers_for(runner, d // TILE))
-    run(runner, cross_tiles, &job, job.workers)
+    if 8 <= d <= NARROW:
+        cross_narrow(matrix, n, d, out)
+    else:
+        run(runner, cross_tiles, &job, job.workers)
 
 
 cdef void row_products(const double* rows, Index count, Index n, double* out) noexcept nogil:

@@ -75,6 +75,27 @@ PLSIM_INLINE void plsim_axpy3x4(ptrdiff_t n, const double *c, ptrdiff_t ldc, con
     }
 }
 
+/* out[4 x 8] = a'b, for n rows that lie `ld` apart. Numbers `ahead` of b are fetched meanwhile. */
+PLSIM_INLINE void plsim_cross4x8(ptrdiff_t n, const double *a, const double *b, ptrdiff_t ld,
+                                 ptrdiff_t ahead, double *out, ptrdiff_t ldo) {
+    double s0[8] = {0}, s1[8] = {0}, s2[8] = {0}, s3[8] = {0};
+    for (ptrdiff_t i = 0; i < n * ld; i += ld) {
+        plsim_prefetch(b + i + ahead);
+        PLSIM_LANES for (int k = 0; k < 8; k++) {
+            s0[k] += a[i] * b[i + k];
+            s1[k] += a[i + 1] * b[i + k];
+            s2[k] += a[i + 2] * b[i + k];
+            s3[k] += a[i + 3] * b[i + k];
+        }
+    }
+    for (int k = 0; k < 8; k++) {
+        out[k] = s0[k];
+        out[k + ldo] = s1[k];
+        out[k + 2 * ldo] = s2[k];
+        out[k + 3 * ldo] = s3[k];
+    }
+}
+
 /* sum += row * weight / 256, rounded down: the high half of a product, sixteen at a time. */
 PLSIM_INLINE void plsim_add_bytes(ptrdiff_t n, int16_t weight, const int8_t *row, int16_t *sum) {
 #pragma omp simd
@@ -94,6 +115,23 @@ PLSIM_INLINE int plsim_any_square_above(ptrdiff_t n, const double *x, double lev
     int64_t found = 0;
     for (ptrdiff_t i = 0; i < n; i++) found |= x[i] * x[i] > level * limit[i] ? -1 : 0;
     return found != 0;
+}
+
+/* copy = row, and sum += a * row. */
+PLSIM_INLINE void plsim_copy_and_add(ptrdiff_t n, double a, const double *row, double *copy,
+                                     double *sum) {
+#pragma omp simd
+    for (ptrdiff_t i = 0; i < n; i++) {
+        sum[i] += a * row[i];
+        copy[i] = row[i];
+    }
+}
+
+/* row -= base + t * (right - left). */
+PLSIM_INLINE void plsim_subtract_line(ptrdiff_t n, const double *base, double t, const double *left,
+                                      const double *right, double *row) {
+#pragma omp simd
+    for (ptrdiff_t i = 0; i < n; i++) row[i] -= base[i] + t * (right[i] - left[i]);
 }
 
 /* moments[k] += c[k] * row, for four rows of moments that lie PLSIM_STRIP apart. */

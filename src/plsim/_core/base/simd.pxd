@@ -12,11 +12,19 @@ cdef extern from "simd.h" nogil:
     void axpy3x4 "plsim_axpy3x4"(
         Py_ssize_t n, const double* c, Py_ssize_t ldc, const double* rows, Py_ssize_t ld,
         double* out)
+    void cross4x8 "plsim_cross4x8"(
+        Py_ssize_t n, const double* a, const double* b, Py_ssize_t ld, Py_ssize_t ahead,
+        double* out, Py_ssize_t ldo)
     void add_bytes "plsim_add_bytes"(Py_ssize_t n, int16_t weight, const int8_t* row, int16_t* sum)
     bint any_size_above "plsim_any_size_above"(Py_ssize_t n, const int16_t* x, int16_t level)
     float single_dot "plsim_single_dot"(Py_ssize_t n, const float* x, const float* y)
     bint any_square_above "plsim_any_square_above"(
         Py_ssize_t n, const double* x, double level, const double* limit)
+    void copy_and_add "plsim_copy_and_add"(
+        Py_ssize_t n, double a, const double* row, double* copy, double* sum)
+    void subtract_line "plsim_subtract_line"(
+        Py_ssize_t n, const double* base, double t, const double* left, const double* right,
+        double* row)
     void spread4 "plsim_spread4"(Py_ssize_t n, const double* c, const double* row, double* moments)
     void subtract4 "plsim_subtract4"(
         Py_ssize_t n, const double* c, const double* moments, const double* base, double* out)

@@ -19,7 +19,7 @@ from plsim._core.model.problem cimport (
     Settings, default_settings, model_df, new_estimate, new_problem, set_effects, set_outcome,
     state_size)
 from plsim._core.model.profile cimport Profile, evaluate, new_profile
-from plsim._core.model.rounds cimport refit_support
+from plsim._core.model.rounds cimport refit_support, take_widest
 from plsim._core.model.workspace cimport Workspace, close_workspace, open_workspace, pose
 from plsim._core.search.fit cimport fit_profile
 from plsim._core.select.selector cimport MAX_STEPS, PathRecord, walk_path
@@ -120,7 +120,10 @@ cdef class ProblemView:
         return admissible.start_is_usable(&self.problem, address(start))
 
     def fit(self, settings, const double[::1] start, Index anchor, Control control not None):
-        """The fit and the constant-link fit, as dicts. `start` is in original units."""
+        """The fit, the constant-link fit, and None or the fit on every column, as dicts.
+
+        `start` is in original units.
+        """
         cdef Index p = self.problem.p
         insist((start is None or start.shape[0] == p) and anchor < p)
         cdef Settings parsed = read_settings(settings)
@@ -138,7 +141,8 @@ cdef class ProblemView:
                         &self.problem, &parsed, address(direction), &control.runner, &fit, &flat)
             check_absorbed(control.check(status))
             units.orient(fit.coef, p, anchor)
-            return self.describe(&fit), self.describe(&flat)
+            found = self.describe(&fit), self.describe(&flat)
+            return *found, self.describe(&fit) if take_widest(&self.problem, &fit) else None
         finally:
             release(&arena)
 

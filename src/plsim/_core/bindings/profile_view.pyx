@@ -115,7 +115,7 @@ cdef class ProfileView:
         cdef double[::1] values = out
         cdef Index i
         for i in range(self.n):
-            values[i] = self.profile.smoother.windows[i].precision
+            values[i] = smoother.window_of(&self.profile.smoother, i).precision
         return out
 
     def diagonal(self):
@@ -179,9 +179,11 @@ cdef class ProfileView:
         insist(matrix.shape[0] == self.n)
         out = np.empty((self.n, width))
         cdef double* values = corner(out)
+        cdef int status
         with nogil:
-            smoother.residualize(
+            status = smoother.residualize(
                 &self.profile.smoother, corner(matrix), NULL, width, width, values, width)
+        check_memory(status)
         return out
 
     def absorb(self, double[:, ::1] matrix not None, bint under_link):

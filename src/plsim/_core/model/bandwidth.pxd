@@ -4,6 +4,7 @@ from plsim._core.model.profile cimport Profile
 from plsim._core.smooth.holdout cimport Groups
 
 cdef enum:
+    SCAN_ROWS = 20000       # with more, the first choice of bandwidth is the final one
     LOWEST_STEP = -14
     LOWEST_SCANNED = -4
     HIGHEST_STEP = 5

@@ -22,9 +22,6 @@ from plsim._core.select.criterion cimport dispersion_of
 from plsim._core.smooth.holdout cimport group_by_label, group_ties, held_out_residuals
 from plsim._core.smooth.smoother cimport smooth
 
-cdef enum:
-    SCAN_ROWS = 20000
-
 cdef double CAP = 9             # three standard deviations
 cdef double DF_PRICE = constants.LINK_DF_PRICE    # the widest of the nearly best then wins
 cdef double DF_GROWTH = 3       # the link has at most this many times n^(1/3) degrees of freedom

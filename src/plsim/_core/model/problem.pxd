@@ -55,6 +55,8 @@ cdef struct Estimate:
     bint pinned             # keep the pivot even if another entry outgrows it
     double excess           # the negative binomial's k
     bint adjusted           # by Firth's rule; then `leverage` is not zero
+    double* widest          # one least-squares step on every column, if a round found it
+    double widest_square    # and its mean square; else zero
     # What an evaluation finds by iteration, kept as the start of the next. They share one block.
     double* effects         # of each absorbed level
     double* predictor       # of each row, in the data's order, if the family is not linear
@@ -121,12 +123,12 @@ cdef inline Estimate new_estimate(Arena* arena, const Problem* problem) noexcept
     cdef Estimate fit
     cdef Index d = problem.d
     memset(&fit, 0, sizeof(Estimate))
-    fit.coef, fit.active = doubles(arena, d + state_size(problem)), <char*> take(arena, d, 1)
+    fit.coef, fit.active = doubles(arena, 2 * d + state_size(problem)), <char*> take(arena, d, 1)
     fit.pivot, fit.score, fit.converged = -1, INFINITY, True
     if not arena.failed:
-        memset(fit.coef, 0, d * sizeof(double))
+        memset(fit.coef, 0, 2 * d * sizeof(double))
         memset(fit.active, 0, d)
-        fit.effects = fit.coef + d
+        fit.widest, fit.effects = fit.coef + d, fit.coef + 2 * d
         reset_state(&fit, problem)
     return fit
 
@@ -134,11 +136,11 @@ cdef inline Estimate new_estimate(Arena* arena, const Problem* problem) noexcept
 cdef inline void copy_estimate(const Estimate* source, Estimate* target,
                                const Problem* problem) noexcept nogil:
     cdef Estimate own = target[0]
-    memcpy(own.coef, source.coef, (problem.d + state_size(problem)) * sizeof(double))
+    memcpy(own.coef, source.coef, (2 * problem.d + state_size(problem)) * sizeof(double))
     memcpy(own.active, source.active, problem.d)
     target[0] = source[0]
     target.coef, target.active, target.effects = own.coef, own.active, own.effects
-    target.predictor, target.leverage = own.predictor, own.leverage
+    target.predictor, target.leverage, target.widest = own.predictor, own.leverage, own.widest
 
 
 cdef inline double model_df(const Estimate* fit) noexcept nogil:

@@ -46,8 +46,8 @@ cdef Profile new_profile(Arena* arena, const Problem* problem, double given_band
     cdef double* weights = shares if is_linear(problem) else doubles(arena, n)
     cdef Effects effects = problem.effects
     effects.codes = ints(arena, n * effects.sets)
-    cdef Smoother smoother = new_smoother(arena, n, u, weights, n, u)
-    smoother.runner = NULL if spares_scores(problem) else runner  # else they share the strips
+    cdef Smoother smoother = new_smoother(  # implicit scores share their strips among the workers
+        arena, n, u, weights, n, NULL, NULL if spares_scores(problem) else runner)
     return Profile(
         problem, runner, given_bandwidth, smoother,
         ints(arena, n), ints(arena, n), u, shares, weights, doubles(arena, n), doubles(arena, n),
@@ -175,7 +175,7 @@ cdef void smooth_link(Profile* profile, Estimate* fit, double bandwidth) noexcep
     set_bandwidth(&profile.smoother, bandwidth, tie_resolution(bandwidth))
     smooth(&profile.smoother, profile.partial, profile.residual, profile.slope)
     subtract_link(profile)
-    fit.bandwidth, fit.link_df = bandwidth, profile.smoother.trace
+    fit.bandwidth, fit.link_df = bandwidth, profile.smoother.points.trace
 
 
 cdef int remove_effects(const Profile* profile, bint under_link, double* matrix, Index width,
@@ -231,7 +231,7 @@ cdef void fit_link(Profile* profile, Estimate* fit, double bandwidth) noexcept n
     if not is_linear(problem):
         deviance = conclude(rows, profile.residual, profile.order, fit)
     cdef double squares = subtract_link(profile)
-    fit.bandwidth, fit.link_df = bandwidth, profile.smoother.trace
+    fit.bandwidth, fit.link_df = bandwidth, profile.smoother.points.trace
     fit.mean_square = max((squares if is_linear(problem) else deviance) / problem.n, 1e-28)
 
 

@@ -9,16 +9,17 @@ Rounds end when the support stays, or the information criterion stops falling.
 
 from plsim import constants
 
-from libc.math cimport INFINITY, fabs, sqrt
+from libc.math cimport INFINITY, copysign, fabs, sqrt
 from libc.string cimport memcmp, memset
 
 from plsim._core.base.runtime cimport NO_MEMORY, OK, STOPPED, Index, reserve, stopped
+from plsim._core.base.simd cimport dot
 from plsim._core.family.excess cimport likeliest_excess
 from plsim._core.model.bandwidth cimport tune_bandwidth
 from plsim._core.model.gauss_newton cimport Effort, polish
-from plsim._core.model.problem cimport Problem, copy_estimate, is_linear
+from plsim._core.model.problem cimport copy_estimate, is_linear
 from plsim._core.model.profile cimport Profile
-from plsim._core.model.workspace cimport adopt, pose, pose_linear, rate, select, visit
+from plsim._core.model.workspace cimport adopt, note_widest, pose, pose_linear, rate, select, visit
 from plsim._core.select.criterion cimport Dispersion
 from plsim._core.select.selector cimport fit_all, select_at, select_near
 from plsim._core.select.subset cimport copy_subset
@@ -71,11 +72,11 @@ cdef int fit_linear(Workspace* w, Estimate* flat, Estimate* linear, Estimate* de
 
 
 cdef int settle(Workspace* w, Estimate* fit, double tolerance, int max_steps,
-                bint last) noexcept nogil:
+                bint last, double min_turn=0) noexcept nogil:
     """Polish on the fit's support, with the bandwidth chosen anew."""
     cdef int grid_step = fit.grid_step
     visit(w, fit)
-    cdef Effort effort = Effort(tolerance, max_steps, 0, last)
+    cdef Effort effort = Effort(tolerance, max_steps, min_turn, last)
     cdef int status = polish(&w.profile, fit, effort)
     status = status or tune_bandwidth(&w.profile, fit, last)
     if status == OK and fit.grid_step != grid_step:
@@ -87,13 +88,13 @@ cdef int settle(Workspace* w, Estimate* fit, double tolerance, int max_steps,
 cdef int warm_up(Workspace* w, Estimate* fit) noexcept nogil:
     """A few cheap steps on a start's own support, enough to tell it from the others."""
     w.evaluated, fit.rounds, fit.settled = NULL, 0, False
-    return settle(w, fit, 8 * ROUGH, 4, False)
+    return settle(w, fit, 8 * ROUGH, 4, False, SMALL_TURN)
 
 
 cdef int next_round(Workspace* w, Estimate* fit) noexcept nogil:
     cdef Estimate* candidate = &w.candidate
     cdef Index d = w.profile.problem.d
-    cdef int status = pose(w, fit) or select(w, fit, candidate, PATIENCE)
+    cdef int status = pose(w, fit) or select(w, fit, candidate, PATIENCE) or note_widest(w, fit)
     if status != OK:
         return status
     fit.rounds += 1
@@ -102,7 +103,7 @@ cdef int next_round(Workspace* w, Estimate* fit) noexcept nogil:
         return OK
     status = settle(w, candidate, ROUGH, MAX_STEPS // 4, False)
     if candidate.score < fit.score - 1e-6 or (w.settings.lam >= 0 and fit.rounds <= FREE_ROUNDS):
-        candidate.rounds = fit.rounds
+        candidate.rounds, candidate.widest_square = fit.rounds, 0
         copy_estimate(candidate, fit, w.profile.problem)
         w.evaluated = fit
     else:
@@ -235,6 +236,20 @@ cdef int finish(Workspace* w, Estimate* fit) noexcept nogil:
     if status == OK and not w.settings.refit and fit.lam > 0:
         status = shrink(w, fit)
     return status
+
+
+cdef bint take_widest(const Problem* problem, Estimate* fit) noexcept nogil:
+    """Move to the step that a round noted, if it is small enough to need no second."""
+    cdef Index p = problem.p, j
+    cdef double length = sqrt(dot(p, fit.widest, fit.widest)), cosine = dot(p, fit.widest, fit.coef)
+    if not (fit.widest_square > 0 and fabs(cosine) > length * (1 - SMALL_TURN * SMALL_TURN / 2)):
+        return False
+    for j in range(problem.d):
+        fit.coef[j] = fit.widest[j] / (copysign(length, cosine) if j < p else 1)
+        fit.active[j] = True
+    fit.free_size, fit.mean_square = problem.d - 1, fit.widest_square
+    fit.refitted_square = fit.mean_square
+    return True
 
 
 cdef int refit_support(Workspace* w, Estimate* fit) noexcept nogil:

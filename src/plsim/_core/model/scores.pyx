@@ -26,9 +26,8 @@ cdef int linearize(const Profile* profile, const double* matrix, const int* rows
 
     Any effects are absorbed, to this tolerance.
     """
-    cdef int status = OK
-    residualize(&profile.smoother, matrix, rows, ld, width, out, width)
-    if profile.effects.sets:
+    cdef int status = residualize(&profile.smoother, matrix, rows, ld, width, out, width)
+    if profile.effects.sets and status == OK:
         scale_rows(profile, width, index_width, False, out)
         status = remove_effects(profile, profile.index_size > 0, out, width, tolerance, NULL)
         index_width = 0

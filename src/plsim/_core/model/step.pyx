@@ -36,20 +36,22 @@ cdef int factor_scores(Profile* profile, const Estimate* fit, Step* step) noexce
     if size == 0:
         return OK
     cdef Index width = size if is_whole else (size + 3) // 4 * 4  # whole vectors
-    if not provide(&profile.scores, n * (width + (1 if is_whole else width))):
+    cdef bint in_place = is_whole or profile.smoother.rows.count and not is_compact
+    if not provide(&profile.scores, n * (width + (1 if in_place else width))):
         return NO_MEMORY
     cdef double* scores = profile.scores.data
+    cdef double* gathered = scores if in_place else scores + n * width
     step.width, step.rows = width, scores + n * width
     if is_whole:
         status = linearize(profile, problem.columns.dense, profile.order, width, width, problem.p,
                            search_tolerance(), scores)
     else:
-        memset(step.rows, 0, n * width * sizeof(double) if size < width else 0)
+        memset(gathered, 0, n * width * sizeof(double) if size < width else 0)
         if is_compact:
-            gather_columns(&problem.columns, step.columns, size, step.rows, width)
+            gather_columns(&problem.columns, step.columns, size, gathered, width)
         else:
-            gather_dense(&problem.columns, profile.order, n, step.columns, size, step.rows, width)
-        status = linearize(profile, step.rows, profile.order if is_compact else NULL, width, width,
+            gather_dense(&problem.columns, profile.order, n, step.columns, size, gathered, width)
+        status = linearize(profile, gathered, profile.order if is_compact else NULL, width, width,
                            profile.index_size - (fit.pivot >= 0), search_tolerance(), scores)
     cross_products(scores, n, width, step.factor, profile.runner)
     if status != OK or stopped(profile.runner):

@@ -26,4 +26,5 @@ cdef double score_at(Workspace* w, const Estimate* fit, double bandwidth) noexce
 cdef int pose_linear(Workspace* w, Estimate* empty) noexcept nogil
 cdef int pose(Workspace* w, Estimate* fit) noexcept nogil
 cdef void adopt(Workspace* w, const Estimate* fit, Estimate* chosen) noexcept nogil
+cdef int note_widest(Workspace* w, Estimate* fit) noexcept nogil
 cdef int select(Workspace* w, const Estimate* fit, Estimate* chosen, double patience) noexcept nogil

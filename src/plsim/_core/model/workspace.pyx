@@ -8,12 +8,14 @@ from libc.string cimport memcpy, memset
 
 from plsim._core.base.runtime cimport NO_MEMORY, OK, STOPPED, Index, doubles, provide, stopped, take
 from plsim._core.base.simd cimport scale
+from plsim._core.model.bandwidth cimport SCAN_ROWS
 from plsim._core.model.problem cimport copy_estimate, is_linear, model_df, new_estimate
 from plsim._core.model.profile cimport (
     evaluate, fit_link, is_clumped, locate, new_profile, spares_scores)
 from plsim._core.model.scores cimport working_problem
 from plsim._core.select.criterion cimport Criterion, score
-from plsim._core.select.selector cimport free_selector, new_selector, select_at, select_by_score
+from plsim._core.select.selector cimport (
+    fit_all, free_selector, new_selector, select_at, select_by_score)
 from plsim._core.select.subset cimport Scorer, Subset
 from plsim._core.smooth.absorb cimport Absorber, absorb
 from plsim._core.smooth.matrix cimport Matrix, held_matrix
@@ -178,6 +180,25 @@ cdef void adopt(Workspace* w, const Estimate* fit, Estimate* chosen) noexcept no
     chosen.mean_square = max(best.mean_square, 1e-28)
     if w.evaluated == chosen:
         w.evaluated = NULL
+
+
+cdef int note_widest(Workspace* w, Estimate* fit) noexcept nogil:
+    """The working model is least squares on every column, whose step is free while the whole Gram
+    matrix is at hand. With few rows it is of no use, since the bandwidth may still change.
+    """
+    cdef const Problem* problem = w.profile.problem
+    cdef Subset* whole = &w.selector.trial
+    cdef Index k
+    fit.widest_square = 0
+    if not (is_linear(problem) and w.gram.cached == problem.d <= w.selector.scorer.cap
+            and problem.n > SCAN_ROWS):
+        return OK
+    cdef int status = fit_all(&w.selector, 0, problem.d, whole)
+    if status == OK and whole.size == problem.d:
+        for k in range(whole.size):
+            fit.widest[whole.columns[k]] = whole.coef[k] * w.gram.scale[whole.columns[k]]
+        fit.widest_square = whole.mean_square
+    return status
 
 
 cdef int select(Workspace* w, const Estimate* fit, Estimate* chosen,

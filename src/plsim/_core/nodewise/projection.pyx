@@ -150,7 +150,7 @@ cdef int combine_held(const Projection* design, const Combination* terms, Index 
     cdef Arena arena = Arena(NULL, False)
     cdef Index rank = design.rank, first, rows, i, k
     # A large support makes this a matrix product, which needs more rows to reach full speed.
-    cdef Index tile_rows = TILE_ROWS * (8 if rank > TILE_ROWS else 1)
+    cdef Index tile_rows = TILE_ROWS * (8 if rank > TILE_ROWS else 1 if count > TILE_ROWS else 4)
     cdef double* tile = doubles(&arena, tile_rows * count)
     cdef double* selected = doubles(&arena, tile_rows * rank)
     cdef double* adjustments = doubles(&arena, rank * count)

@@ -136,8 +136,8 @@ cdef int solve_strip(const Absorber* job, Strip* s, double* matrix, Index ld, do
             return STOPPED
         spread_levels(job, s.direction, width, s.spare if job.smoother else s.image)
         if job.smoother:
-            residualize(job.smoother, s.spare, NULL, width, width, s.image, width)
-        status = pull_back(job, s, s.image, width, squares, s.pulled)
+            status = residualize(job.smoother, s.spare, NULL, width, width, s.image, width)
+        status = status or pull_back(job, s, s.image, width, squares, s.pulled)
         for j in range(width):
             lengths[j] /= max(squares[j], 1e-300)
             s.left[j] -= lengths[j] * s.size[j]

@@ -4,7 +4,7 @@ from libc.math cimport fabs, frexp, ldexp
 
 from plsim._core.base.ordering cimport sort_keys
 from plsim._core.base.runtime cimport NO_MEMORY, OK, Arena, doubles, ints, release
-from plsim._core.smooth.smoother cimport Smoother, new_smoother, set_bandwidth, smooth
+from plsim._core.smooth.sweep cimport Sweep, new_sweep, set_bandwidth, smooth
 
 # Values closer than this share of the bandwidth differ by rounding alone.
 cdef double ROUNDING = 1e-9
@@ -24,7 +24,7 @@ cdef int local_linear(const double* u, const double* v, const double* weights, I
     cdef double* sorted_at = doubles(&arena, m) if at else sorted_u
     cdef double* results = doubles(&arena, 2 * m)
     cdef int* order = ints(&arena, 2 * max(n, m))
-    cdef Smoother smoother = new_smoother(&arena, n, sorted_u, sorted_weights, m, sorted_at)
+    cdef Sweep smoother = new_sweep(&arena, n, sorted_u, sorted_weights, m, sorted_at)
     cdef double largest = 1e-300, low = v[0], high = v[0], beyond
     cdef int exponent
     if arena.failed:

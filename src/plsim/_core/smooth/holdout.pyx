@@ -10,7 +10,8 @@ That is exact for a lone row and for tied rows, and right to first order for a c
 from libc.string cimport memset
 
 from plsim._core.base.runtime cimport doubles, ints
-from plsim._core.smooth.smoother cimport Window, diagonal, tilts
+from plsim._core.smooth.smoother cimport diagonal, tilts, window_of
+from plsim._core.smooth.sweep cimport Window
 
 # Where a group all but fills a window, its error is large but stays finite.
 cdef double LEAST_REST = 0.1
@@ -61,18 +62,18 @@ cdef Groups group_ties(Arena* arena, const double* u, Index n) noexcept nogil:
 
 cdef inline void add_row(Sums* sums, const Smoother* s, const double* residual, Index i,
                          double sign) noexcept nogil:
-    cdef double term = sign if s.weights == NULL else sign * s.weights[i]
+    cdef double term = sign if s.rows.weights == NULL else sign * s.rows.weights[i]
     cdef int k
     for k in range(4):
         sums.weights[k] += term
         sums.residuals[k] += term * residual[i]
-        term *= s.u[i] - sums.origin
+        term *= s.rows.u[i] - sums.origin
 
 
 cdef inline void start_sums(Sums* sums, const Smoother* s, const int* members,
                             Index place) noexcept nogil:
     memset(sums, 0, sizeof(Sums))
-    sums.first, sums.last, sums.origin = place, place, s.u[members[place]]
+    sums.first, sums.last, sums.origin = place, place, s.rows.u[members[place]]
 
 
 cdef inline void slide(Sums* sums, const Smoother* s, const double* residual, const int* members,
@@ -102,16 +103,18 @@ cdef void hold_out_group(const Smoother* s, const int* members, Index size, cons
     """On entry, `out` holds the smoother's diagonal."""
     cdef Sums sums
     cdef Index place, i
-    cdef const Window* window
-    cdef double own, t, share, pull
+    cdef Window window
+    cdef double own, t, share, pull, curvature = -1
     for place in range(size):
         i = members[place]
-        window = s.windows + i
+        window = window_of(s, i)
         # A widened window may hold an outlier, whose powers must not stay in the sums.
-        if place == 0 or window.curvature != s.windows[members[place - 1]].curvature:
+        if window.curvature != curvature:
             start_sums(&sums, s, members, place)
-        slide(&sums, s, residual, members, size, window)
-        own, t = out[i] if s.weights == NULL else out[i] / s.weights[i], s.u[i] - sums.origin
+            curvature = window.curvature
+        slide(&sums, s, residual, members, size, &window)
+        own = out[i] if s.rows.weights == NULL else out[i] / s.rows.weights[i]
+        t = s.rows.u[i] - sums.origin
         share = apply_row(sums.weights, t, window.curvature, own, tilt[i])
         pull = apply_row(sums.residuals, t, window.curvature, own, tilt[i])
         out[i] = residual[i] + pull / max(1 - share, LEAST_REST)
@@ -122,7 +125,7 @@ cdef void held_out_residuals(const Smoother* s, const Groups* groups, const doub
     cdef Index i, begin = 0
     diagonal(s, out)
     if groups.count == 0:
-        for i in range(s.n):
+        for i in range(s.rows.n):
             out[i] = residual[i] * (1 + out[i] / max(1 - out[i], LEAST_REST))
         return
     tilts(s, groups.tilts)

@@ -26,6 +26,7 @@ cdef struct Scan:
     double* scratch
     const Runner* runner
     int workers
+    bint failed
 
 
 cdef inline bint is_implicit(const Matrix* matrix, Index j) noexcept nogil:
@@ -36,16 +37,18 @@ cdef inline Index held_place(const Matrix* matrix, Index j) noexcept nogil:
     return j if j < matrix.first else j - matrix.width
 
 
-cdef void make_columns(const Matrix* matrix, const int* columns, Index count, double* strip,
-                       double* out, Index ld) noexcept nogil:
+cdef int make_columns(const Matrix* matrix, const int* columns, Index count, double* strip,
+                      double* out, Index ld) noexcept nogil:
     cdef Index i
+    cdef int status = OK
     if matrix.smoother:
         gather_columns(matrix.source, columns, count, strip, count)
-        residualize(matrix.smoother, strip, matrix.order, count, count, out, ld)
+        status = residualize(matrix.smoother, strip, matrix.order, count, count, out, ld)
     else:
         gather_columns(matrix.source, columns, count, out, ld)
     for i in range(matrix.n if matrix.weights else 0):
         scale(count, sqrt(matrix.weights[i]), out + i * ld)
+    return status
 
 
 cdef int gather_matrix(const Matrix* matrix, const int* columns, Index count,
@@ -60,7 +63,7 @@ cdef int gather_matrix(const Matrix* matrix, const int* columns, Index count,
                and is_implicit(matrix, columns[end]) == is_implicit(matrix, columns[k])):
             end += 1
         if is_implicit(matrix, columns[k]):
-            make_columns(matrix, columns + k, end - k, strip, out + k, count)
+            arena.failed = make_columns(matrix, columns + k, end - k, strip, out + k, count) != OK
         else:
             for i in range(n):
                 for j in range(k, end):
@@ -131,7 +134,7 @@ cdef cloned scan_block(const Scan* job, const double* rows, Index ld, Index left
 
 
 cdef void scan_strips(void* argument, int worker) noexcept nogil:
-    cdef const Scan* job = <Scan*> argument
+    cdef Scan* job = <Scan*> argument
     cdef const Matrix* matrix = job.matrix
     cdef Index n = matrix.n, step = strip_width(n), end = matrix.first + matrix.width, width
     cdef Index left = matrix.first + worker * step
@@ -140,8 +143,10 @@ cdef void scan_strips(void* argument, int worker) noexcept nogil:
     while left < end and not stopped(job.runner):
         width = min(step, end - left)
         read_block(matrix.source, 0, n, left, width, strip, width)
-        if matrix.smoother:
-            residualize(matrix.smoother, strip, matrix.order, width, width, smoothed, width)
+        if matrix.smoother and residualize(
+                matrix.smoother, strip, matrix.order, width, width, smoothed, width) != OK:
+            job.failed = True
+            return
         scan_block(job, smoothed, width, left, width, matrix.weights)
         left += job.workers * step
 
@@ -154,7 +159,7 @@ cdef int scan_matrix(const Matrix* matrix, const double* response, double* squar
         memcpy(squares, matrix.squares, matrix.d * sizeof(double))
         return multiply_matrix(matrix, response, response != NULL, products, runner)
     cdef Scan job = Scan(matrix, response, squares, products, NULL, runner,
-                         workers_for(runner, matrix.width // strip_width(n)))
+                         workers_for(runner, matrix.width // strip_width(n)), False)
     if first:
         scan_block(&job, matrix.held, ld, 0, first, NULL)
     if ld > first:
@@ -165,4 +170,4 @@ cdef int scan_matrix(const Matrix* matrix, const double* response, double* squar
     job.scratch = doubles(&arena, 2 * job.workers * n * strip_width(n))
     cdef int status = NO_MEMORY if arena.failed else run_all(runner, scan_strips, &job, job.workers)
     release(&arena)
-    return status
+    return NO_MEMORY if job.failed else status

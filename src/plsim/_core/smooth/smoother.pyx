@@ -1,437 +1,138 @@
-"""The local-linear Epanechnikov smoother S, in O(n) per column whatever the bandwidth.
+"""The smoother S of sorted rows: a sweep over the rows or, where they are many, over their bins."""
 
-A fitted value is a polynomial in the moments of its window. Consecutive targets whose windows
-share a point form a block, and that point is the origin of the block's moments. A window is then a
-run leftwards from the origin plus a run rightwards, and both only ever grow. Nothing is
-subtracted, and the origin lies in every window, so no outlier can pollute another window.
-"""
-
-from libc.string cimport memcpy, memset
-
-from plsim._core.base.runtime cimport (
-    NO_MEMORY, OK, doubles, ints, release, run_all, take, workers_for)
-from plsim._core.base.simd cimport STRIP, cloned, prefetch, spread4, subtract4
-
-cdef enum:
-    NEIGHBOURS = 10
-    LOOKAHEAD = 12
-    RING_NUMBERS = 3200000
-    ROWS_PER_WORKER = 50000
-
-# Points this close to a window's edge have no usable weight.
-cdef double INSIDE = 1 - 1e-11
-
-# What a sweep computes. Each kind has its own `absorb` and `emit`, and shares the traversal.
-cdef struct Geometry:
-    double trace
-
-cdef struct Vector:
-    const double* v
-    double* level
-    double* slope
-
-cdef struct Columns:
-    const double* matrix
-    const int* rows
-    Index ld
-    Index width
-    double* out
-    Index ldo
-
-cdef struct Squares:
-    double* out
-
-ctypedef fused Job:
-    Geometry
-    Vector
-    Columns
-    Squares
-
-# A sweep that workers share. At most one of the jobs is set.
-cdef struct Shared:
-    const Smoother* smoother
-    int workers
-    Vector* vector
-    Columns* columns
+cimport plsim._core.smooth.bins as bins
+cimport plsim._core.smooth.sweep as sweep
+from plsim._core.base.runtime cimport NO_MEMORY, OK, doubles, release
 
 
 cdef Smoother new_smoother(Arena* arena, Index n, const double* u, const double* weights,
-                           Index targets, const double* at) noexcept nogil:
-    return Smoother(n, u, weights, targets, at, <Window*> take(arena, targets, sizeof(Window)),
-                    ints(arena, targets), 0, 0, doubles(arena, targets), NULL)
+                           Index targets, const double* at, const Runner* runner) noexcept nogil:
+    """`at` is NULL for the square smoother, or ascending and within u's range."""
+    return Smoother(
+        bins.new_bins(arena, n, u, weights, runner),
+        sweep.new_sweep(arena, n, u, weights, targets if at else n, at if at else u),
+        at, 0, 0, doubles(arena, 3 * bins.most_bins(n)))
 
 
-cdef inline Index count_below(const double* u, Index n, double centre, double gap) noexcept nogil:
-    cdef Index low = 0, middle
-    while low < n:
-        middle = (low + n) // 2
-        if u[middle] - centre < gap:
-            low = middle + 1
-        else:
-            n = middle
-    return low
-
-
-cdef void widen_past_ties(const Smoother* s, double t, double resolution,
-                          Window* window) noexcept nogil:
-    """Widen a window until its points are spread over more than `resolution`, or it holds all."""
-    cdef const double* u = s.u
-    cdef Index lo = window.lo, hi = window.hi
-    cdef double reach
-    while hi - lo < s.n and (hi == lo or u[hi - 1] - u[lo] <= resolution):
-        if hi == s.n or (lo > 0 and t - u[lo - 1] < u[hi] - t):
-            reach = t - u[lo - 1] + 0.5 * ((u[lo] if hi > lo else t) - u[lo - 1])
-            lo -= 1
-        else:
-            reach = u[hi] - t + 0.5 * (u[hi] - (u[hi - 1] if hi > lo else t))
-            hi += 1
-        lo = min(lo, count_below(u, s.n, t, -reach * INSIDE))
-        hi = max(hi, count_below(u, s.n, t, reach * INSIDE))
-        window.curvature = 1 / (reach * reach) if reach > 1e-150 else 0
-    window.lo, window.hi = <int> lo, <int> hi
-
-
-cdef void place_windows(Smoother* s, double bandwidth, double resolution) noexcept nogil:
-    cdef const double* u = s.u
-    cdef Index n = s.n, few = min(n, NEIGHBOURS), lo = 0, hi = 0, near = 0, j, split = -1
-    cdef double t, reach, edge = bandwidth * INSIDE, curvature = 1 / (bandwidth * bandwidth)
-    cdef Window* window
-    s.blocks = 0
-    for j in range(s.targets):
-        t, window = s.at[j], s.windows + j
-        if j > 0 and t == s.at[j - 1]:
-            window[0] = s.windows[j - 1]
-            continue
-        # An edge moves by about one point, so two blind steps spare most mispredicted branches.
-        lo += t - u[lo] >= edge
-        lo += t - u[lo] >= edge
-        if hi + 2 < n:
-            hi += u[hi] - t < edge
-            hi += u[hi] - t < edge
-        while t - u[lo] >= edge:
-            lo += 1
-        while hi < n and u[hi] - t < edge:
-            hi += 1
-        window.lo, window.hi, window.curvature = <int> lo, <int> hi, curvature
-        if hi - lo < few:
-            near = max(near, hi - few)
-            while near + few < n and t - u[near] > u[near + few] - t:
-                near += 1
-            reach = max(t - u[near], u[near + few - 1] - t, bandwidth)
-            window.lo, window.hi = <int> near, <int> (near + few)
-            window.curvature = 1 / (reach * reach)
-            while t - u[window.lo] >= reach * INSIDE:
-                window.lo += 1
-            while window.hi > window.lo and u[window.hi - 1] - t >= reach * INSIDE:
-                window.hi -= 1
-        if window.hi == window.lo or u[window.hi - 1] - u[window.lo] <= resolution:
-            widen_past_ties(s, t, resolution, window)
-        if window.lo > split or window.lo < s.windows[j - 1].lo or window.hi < s.windows[j - 1].hi:
-            if j > 0:
-                s.block_ends[s.blocks] = <int> j
-                s.blocks += 1
-            split = window.hi - 1
-    if s.targets > 0:
-        s.block_ends[s.blocks] = <int> s.targets
-        s.blocks += 1
-
-
-cdef inline double weight_of(const Smoother* s, Index i) noexcept nogil:
-    return 1 if s.weights == NULL else s.weights[i]
-
-
-cdef inline void powers(double weight, double x, double* out) noexcept nogil:
-    out[0] = weight
-    out[1] = weight * x
-    out[2] = out[1] * x
-    out[3] = out[2] * x
-
-
-cdef inline double kernel_sum(const Window* window, double offset, const double* m) noexcept nogil:
-    """sum(K g), given the sums m of g, g x and g x^2, for a target at x = offset."""
-    return m[0] - window.curvature * (m[2] - offset * (2 * m[1] - offset * m[0]))
-
-
-cdef inline void level_polynomial(const Window* window, double offset, double* c) noexcept nogil:
-    """The cubic in x that is a point's share in the fitted level, per unit of weight."""
-    cdef double k2 = -window.curvature, k1 = -2 * k2 * offset, k0 = 1 + k2 * offset * offset
-    cdef double tilt = (offset - window.centre) * window.precision
-    cdef double base = window.mass - tilt * window.centre
-    c[0] = k0 * base
-    c[1] = k0 * tilt + k1 * base
-    c[2] = k1 * tilt + k2 * base
-    c[3] = k2 * tilt
-
-
-cdef inline double own_share(const Window* window, double offset) noexcept nogil:
-    return window.mass + (offset - window.centre) * (offset - window.centre) * window.precision
-
-
-cdef inline const double* row_of(const Columns* job, Index i) noexcept nogil:
-    return job.matrix + (i if job.rows == NULL else job.rows[i]) * job.ld
-
-
-cdef inline void prefetch_row(const Smoother* s, const Columns* job, Index i) noexcept nogil:
-    """Rows are visited in the order of the index, which the hardware cannot foresee."""
-    cdef const double* row
-    cdef Index k
-    if job.rows != NULL and 0 <= i < s.n:
-        row = row_of(job, i)
-        for k in range(0, min(job.width + 7, 32), 8):
-            prefetch(row + k)
-
-
-cdef inline void clear_strip(double* m, Index width) noexcept nogil:
-    cdef int k
-    for k in range(4):
-        memset(m + k * STRIP, 0, width * sizeof(double))
-
-
-cdef inline void clear(Job* job, double* m) noexcept nogil:
-    if Job is Columns:
-        clear_strip(m, job.width)
+cdef void place_points(Smoother* s) noexcept nogil:
+    cdef Sweep* points = &s.points
+    if s.rows.count:
+        points.n, points.u, points.weights = s.rows.count, s.rows.centres, s.rows.masses
     else:
-        m[0] = m[1] = m[2] = m[3] = m[4] = m[5] = m[6] = 0
-
-
-cdef inline void absorb(const Smoother* s, Job* job, Index i, Index step, double x,
-                        double* m) noexcept nogil:
-    cdef double c[4]
-    cdef double term = weight_of(s, i)
-    if Job is Columns:
-        prefetch_row(s, job, i + step * LOOKAHEAD)
-        powers(term, x, c)
-        spread4(job.width, c, row_of(job, i), m)
-    else:
-        if Job is Vector:
-            term *= job.v[i]
-        elif Job is Squares:
-            term *= term
-        powers(term, x, c)
-        m[0] += c[0]
-        m[1] += c[1]
-        m[2] += c[2]
-        m[3] += c[3]
-        if Job is not Vector:
-            m[4] += c[3] * x
-        if Job is Squares:
-            m[5] += c[3] * x * x
-            m[6] += c[3] * x * x * x
-
-
-cdef inline void emit(const Smoother* s, Job* job, Index j, double offset, const double* m,
-                      bint first) noexcept nogil:
-    """Add one side's part of target j's result; the first side also initialises it."""
-    cdef Window* window = s.windows + j
-    cdef double c[4]
-    cdef double k0, k1, k2, spread, slope
-    cdef int a, b
-    if Job is Geometry:
-        k0, k1 = kernel_sum(window, offset, m), kernel_sum(window, offset, m + 1)
-        k2 = kernel_sum(window, offset, m + 2)
-        if first:
-            window.mass, window.centre, window.precision = k0, k1, k2
-        else:
-            k0, k1, k2 = k0 + window.mass, k1 + window.centre, k2 + window.precision
-            window.mass = 1 / k0
-            window.centre = k1 * window.mass
-            spread = k2 - k1 * window.centre
-            window.precision = 1 / spread if spread > 1e-14 * k2 + 1e-290 else 0
-            if s.at == s.u:
-                job.trace += weight_of(s, j) * own_share(window, offset)
-    elif Job is Vector:
-        k0, k1 = kernel_sum(window, offset, m), kernel_sum(window, offset, m + 1)
-        slope = (k1 - window.centre * k0) * window.precision
-        k0 = k0 * window.mass + (offset - window.centre) * slope
-        job.level[j] = k0 if first else job.level[j] + k0
-        if job.slope != NULL:
-            job.slope[j] = slope if first else job.slope[j] + slope
-    elif Job is Columns:
-        prefetch_row(s, job, j + LOOKAHEAD if first else -1)
-        level_polynomial(window, offset, c)
-        subtract4(job.width, c, m, row_of(job, j) if first else job.out + j * job.ldo,
-                  job.out + j * job.ldo)
-    else:
-        level_polynomial(window, offset, c)
-        k0 = 0 if first else job.out[j]
-        for a in range(4):
-            for b in range(4):
-                k0 += c[a] * c[b] * m[a + b]
-        job.out[j] = k0
-
-
-cdef inline void sweep(const Smoother* s, Job* job, double* m, int worker,
-                       int workers) noexcept nogil:
-    """The blocks whose middle lies in this worker's share of the targets."""
-    cdef Index block, begin = 0, end, split, i, j, edge
-    cdef double origin
-    for block in range(s.blocks):
-        end, split = s.block_ends[block], s.windows[begin].hi - 1
-        if workers > 1 and (begin + end) * workers // (2 * s.targets) != worker:
-            begin = end
-            continue
-        origin = s.u[split]
-        clear(job, m)
-        i = split
-        for j in range(begin, end):
-            edge = s.windows[j].hi
-            while i < edge:
-                absorb(s, job, i, 1, s.u[i] - origin, m)
-                i += 1
-            emit(s, job, j, s.at[j] - origin, m, True)
-        clear(job, m)
-        i = split
-        for j in range(end - 1, begin - 1, -1):
-            edge = s.windows[j].lo
-            while i > edge:
-                i -= 1
-                absorb(s, job, i, -1, s.u[i] - origin, m)
-            emit(s, job, j, s.at[j] - origin, m, False)
-        if Job is Geometry:
-            s.block_traces[block], job.trace = job.trace, 0
-        begin = end
-
-
-cdef cloned sweep_geometry(const Smoother* s, int worker, int workers) noexcept nogil:
-    cdef double m[7]
-    cdef Geometry job = Geometry(0)
-    sweep(s, &job, m, worker, workers)
-
-
-cdef cloned sweep_vector(const Smoother* s, Vector job, int worker, int workers) noexcept nogil:
-    cdef double m[7]
-    sweep(s, &job, m, worker, workers)
-
-
-cdef cloned sweep_columns(const Smoother* s, Columns job, int worker, int workers) noexcept nogil:
-    cdef double m[4 * STRIP]
-    sweep(s, &job, m, worker, workers)
-
-
-cdef void sweep_share(void* argument, int worker) noexcept nogil:
-    cdef const Shared* job = <Shared*> argument
-    if job.vector:
-        sweep_vector(job.smoother, job.vector[0], worker, job.workers)
-    elif job.columns:
-        sweep_columns(job.smoother, job.columns[0], worker, job.workers)
-    else:
-        sweep_geometry(job.smoother, worker, job.workers)
-
-
-cdef void sweep_all(const Smoother* s, Vector* vector, Columns* columns) noexcept nogil:
-    """The sweep of either job, or else of the geometry. It is complete even if a worker fails."""
-    cdef Shared job = Shared(
-        s, workers_for(s.runner, s.targets // ROWS_PER_WORKER), vector, columns)
-    if job.workers == 1 or run_all(s.runner, sweep_share, &job, job.workers) != OK:
-        job.workers = 1
-        sweep_share(&job, 0)
-
-
-cdef cloned sweep_transposed(const Smoother* s, double* matrix, Index ld, Index width,
-                             double* ring, Index mask) noexcept nogil:
-    """The sweep run backwards: points collect the polynomials of the targets that see them.
-
-    A block changes rows that later blocks still need to read, so those are saved in a ring.
-    """
-    cdef double m[4 * STRIP]
-    cdef double c[4]
-    cdef Index block, begin = 0, end, split, side, i, j, step, last, saved = 0
-    cdef double origin
-    for block in range(s.blocks):
-        end, split = s.block_ends[block], s.windows[begin].hi - 1
-        origin = s.u[split]
-        while saved < s.windows[end - 1].hi:
-            memcpy(ring + (saved & mask) * width, matrix + saved * ld, width * sizeof(double))
-            saved += 1
-        for side in range(2):
-            clear_strip(m, width)
-            if side == 0:
-                i, j, step, last = s.windows[begin].lo, begin, 1, split
-            else:
-                i, j, step, last = s.windows[end - 1].hi - 1, end - 1, -1, split - 1
-            while i != last:
-                while begin <= j < end and s.windows[j].lo <= i < s.windows[j].hi:
-                    level_polynomial(s.windows + j, s.u[j] - origin, c)
-                    spread4(width, c, ring + (j & mask) * width, m)
-                    j += step
-                powers(weight_of(s, i), s.u[i] - origin, c)
-                subtract4(width, c, m, matrix + i * ld, matrix + i * ld)
-                i += step
-        begin = end
+        points.n, points.u, points.weights = s.rows.n, s.rows.u, s.rows.weights
+    if s.at == NULL:
+        points.targets, points.at = points.n, points.u
+    sweep.set_bandwidth(points, s.bandwidth, s.resolution)
 
 
 cdef void set_bandwidth(Smoother* s, double bandwidth, double resolution) noexcept nogil:
     """Prepare the windows for a half-width. Points within `resolution` count as tied."""
-    place_windows(s, max(bandwidth, 1e-100), resolution)
-    reweigh(s)
+    s.bandwidth, s.resolution = bandwidth, resolution
+    bins.cut_bins(&s.rows, max(bandwidth, 1e-100))
+    place_points(s)
 
 
 cdef void reweigh(Smoother* s) noexcept nogil:
-    """Keep the windows, after the values of the weights have changed."""
-    cdef Index block
-    sweep_all(s, NULL, NULL)
-    s.trace = 0
-    for block in range(s.blocks):
-        s.trace += s.block_traces[block]
+    """Keep the bandwidth, after the values of the weights have changed."""
+    if s.rows.count:
+        bins.weigh_bins(&s.rows)
+        place_points(s)
+    else:
+        sweep.reweigh(&s.points)
 
 
 cdef void smooth(const Smoother* s, const double* v, double* level, double* slope) noexcept nogil:
     """The local line's level and slope (which may be NULL) at each target."""
-    cdef Vector job = Vector(v, level, slope)
-    sweep_all(s, &job, NULL)
+    cdef Index count = s.rows.count
+    if count:
+        bins.average(&s.rows, v, s.scratch)
+    if count == 0 or s.at:
+        sweep.smooth(&s.points, s.scratch if count else v, level, slope)
+        return
+    sweep.smooth(&s.points, s.scratch, s.scratch + count, s.scratch + 2 * count)
+    bins.interpolate(&s.rows, s.scratch + count, level)
+    if slope:
+        bins.interpolate(&s.rows, s.scratch + 2 * count, slope)
 
 
-cdef void residualize(const Smoother* s, const double* matrix, const int* rows, Index ld,
-                      Index width, double* out, Index ldo) noexcept nogil:
-    """out = (I - S) matrix[rows, :width]. `rows` is NULL if the matrix is in u's order."""
-    cdef Index first
-    cdef Columns job
-    for first from 0 <= first < width by STRIP:
-        job = Columns(matrix + first, rows, ld, min(STRIP, width - first), out + first, ldo)
-        sweep_all(s, NULL, &job)
+cdef int residualize(const Smoother* s, const double* matrix, const int* rows, Index ld,
+                     Index width, double* out, Index ldo) noexcept nogil:
+    """out = (I - S) matrix[rows, :width]. `rows` is NULL if the matrix is in u's order.
 
-
-cdef int residualize_transposed(const Smoother* s, double* matrix, Index width) noexcept nogil:
-    """matrix = (I - S)' matrix."""
-    cdef Index rows = 1, begin = 0, block, first
-    for block in range(s.blocks):
-        while rows < s.windows[s.block_ends[block] - 1].hi - begin:
-            rows *= 2
-        begin = s.block_ends[block]
-    cdef Index strip = min(STRIP, max(4, RING_NUMBERS // rows // 4 * 4))
+    If it is, and the rows are binned, `out` may be the matrix.
+    """
+    cdef Index size = s.rows.count * width, k
+    if size == 0:
+        sweep.residualize(&s.points, matrix, rows, ld, width, out, ldo)
+        return OK
     cdef Arena arena = Arena(NULL, False)
-    cdef double* ring = doubles(&arena, min(rows, s.n) * min(strip, width))
+    cdef double* levels = doubles(&arena, 2 * size)
     if arena.failed:
         return NO_MEMORY
-    for first from 0 <= first < width by strip:
-        sweep_transposed(s, matrix + first, width, min(strip, width - first), ring, rows - 1)
+    bins.copy_and_average(&s.rows, matrix, rows, ld, width, out, ldo, levels)
+    sweep.residualize(&s.points, levels, NULL, width, width, levels + size, width)
+    for k in range(size):
+        levels[k] -= levels[size + k]
+    bins.subtract_interpolated(&s.rows, levels, width, out, ldo)
     release(&arena)
     return OK
 
 
+cdef int residualize_transposed(const Smoother* s, double* matrix, Index width) noexcept nogil:
+    """matrix = (I - S)' matrix."""
+    cdef Index size = s.rows.count * width, k
+    if size == 0:
+        return sweep.residualize_transposed(&s.points, matrix, width)
+    cdef Arena arena = Arena(NULL, False)
+    cdef double* sums = doubles(&arena, 2 * size)
+    if arena.failed:
+        return NO_MEMORY
+    bins.interpolate_transposed(&s.rows, matrix, width, sums + size, sums)
+    for k in range(size):
+        sums[size + k] = sums[k]
+    cdef int status = sweep.residualize_transposed(&s.points, sums + size, width)
+    for k in range(size):
+        sums[k] -= sums[size + k]
+    bins.subtract_averaged_transposed(&s.rows, sums, width, matrix)
+    release(&arena)
+    return status
+
+
+cdef inline double* for_points(const Smoother* s, double* out) noexcept nogil:
+    """Where to put a number for each point, which `to_rows` then hands to the rows."""
+    return s.scratch if s.rows.count else out
+
+
+cdef void to_rows(const Smoother* s, double* out) noexcept nogil:
+    cdef Index k, i
+    for k in range(s.rows.count):
+        for i in range(s.rows.starts[k], s.rows.starts[k + 1]):
+            out[i] = s.scratch[k]
+
+
 cdef void diagonal(const Smoother* s, double* out) noexcept nogil:
-    cdef Index block, begin = 0, j
-    cdef double origin
-    for block in range(s.blocks):
-        origin = s.u[s.windows[begin].hi - 1]
-        for j in range(begin, s.block_ends[block]):
-            out[j] = weight_of(s, j) * own_share(s.windows + j, s.u[j] - origin)
-        begin = s.block_ends[block]
+    cdef Index i
+    sweep.diagonal(&s.points, for_points(s, out))
+    for i in range(s.rows.count):
+        s.scratch[i] /= s.rows.masses[i]
+    to_rows(s, out)
+    for i in range(s.rows.n if s.rows.count and s.rows.weights else 0):
+        out[i] *= s.rows.weights[i]
 
 
 cdef void squared_row_norms(const Smoother* s, double* out) noexcept nogil:
     """The diagonal of S S'."""
-    cdef double m[7]
-    cdef Squares job = Squares(out)
-    sweep(s, &job, m, 0, 1)
+    cdef Index k
+    cdef double* squares = s.scratch + s.rows.count if s.rows.count else NULL
+    if squares and s.rows.weights:
+        bins.average(&s.rows, s.rows.weights, squares)
+    for k in range(s.rows.count):
+        squares[k] = s.rows.masses[k] * (squares[k] if s.rows.weights else 1)
+    sweep.squared_row_norms(&s.points, squares, for_points(s, out))
+    to_rows(s, out)
 
 
 cdef void tilts(const Smoother* s, double* out) noexcept nogil:
     """The t for which S_ij = w_j K(u_j - u_i) (S_ii / w_i + t_i (u_j - u_i))."""
-    cdef Index block, begin = 0, j
-    cdef double origin
-    for block in range(s.blocks):
-        origin = s.u[s.windows[begin].hi - 1]
-        for j in range(begin, s.block_ends[block]):
-            out[j] = (s.u[j] - origin - s.windows[j].centre) * s.windows[j].precision
-        begin = s.block_ends[block]
+    sweep.tilts(&s.points, for_points(s, out))
+    to_rows(s, out)

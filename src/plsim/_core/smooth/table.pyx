@@ -29,7 +29,7 @@ cdef int tabulate(const double* u, const double* v, const double* weights, Index
     """u is ascending, and both it and v are standardised."""
     cdef Arena arena = Arena(NULL, False)
     cdef double* at = doubles(&arena, 3 * TABLE_SIZE)
-    cdef Smoother smoother = new_smoother(&arena, n, u, weights, TABLE_SIZE, at + TABLE_SIZE)
+    cdef Smoother smoother = new_smoother(&arena, n, u, weights, TABLE_SIZE, at + TABLE_SIZE, NULL)
     cdef Index first = 0, k
     cdef int run
     if arena.failed:

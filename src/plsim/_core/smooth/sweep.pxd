@@ -1,0 +1,34 @@
+from plsim._core.base.runtime cimport Arena, Index
+
+# The local line at one target. x is a point's distance from its block's origin.
+cdef struct Window:
+    int lo              # the points lo <= i < hi have positive weight
+    int hi
+    double curvature    # 1 / half-width^2
+    double mass         # 1 / sum(K)
+    double centre       # sum(K x) / sum(K)
+    double precision    # 1 / sum(K (x - centre)^2); zero where no slope exists
+
+cdef struct Sweep:
+    Index n
+    const double* u         # ascending
+    const double* weights   # positive, in u's order; NULL if equal
+    Index targets
+    const double* at        # ascending, within u's range; u itself for the square smoother
+    Window* windows
+    int* block_ends
+    Index blocks
+    double trace            # of the square smoother
+
+cdef Sweep new_sweep(Arena* arena, Index n, const double* u, const double* weights,
+                     Index targets, const double* at) noexcept nogil
+cdef void set_bandwidth(Sweep* s, double bandwidth, double resolution) noexcept nogil
+cdef void reweigh(Sweep* s) noexcept nogil
+cdef void smooth(const Sweep* s, const double* v, double* level, double* slope) noexcept nogil
+cdef void residualize(const Sweep* s, const double* matrix, const int* rows, Index ld,
+                      Index width, double* out, Index ldo) noexcept nogil
+cdef int residualize_transposed(const Sweep* s, double* matrix, Index width) noexcept nogil
+cdef void diagonal(const Sweep* s, double* out) noexcept nogil
+cdef void squared_row_norms(const Sweep* s, const double* squared_weights,
+                            double* out) noexcept nogil
+cdef void tilts(const Sweep* s, double* out) noexcept nogil
