@@ -19,6 +19,7 @@ cdef struct Sweep:
     int* block_ends
     Index blocks
     double trace            # of the square smoother
+    double* runs            # scratch: the moments of each run from the origin of a block
 
 cdef Sweep new_sweep(Arena* arena, Index n, const double* u, const double* weights,
                      Index targets, const double* at) noexcept nogil

@@ -13,13 +13,14 @@ from plsim._core.base.simd cimport STRIP, cloned, prefetch, spread4, subtract4
 
 cdef enum:
     NEIGHBOURS = 10
+    MOST_MOMENTS = 7
     LOOKAHEAD = 12
     RING_NUMBERS = 3200000
 
 # Points this close to a window's edge have no usable weight.
 cdef double INSIDE = 1 - 1e-11
 
-# What a sweep computes. Each kind has its own `absorb` and `emit`, and shares the traversal.
+# What a sweep of single numbers computes. Each has its own `absorb` and `emit`.
 cdef struct Geometry:
     double trace
 
@@ -27,6 +28,15 @@ cdef struct Vector:
     const double* v
     double* level
     double* slope
+
+cdef struct Squares:
+    const double* squared_weights
+    double* out
+
+ctypedef fused Job:
+    Geometry
+    Vector
+    Squares
 
 cdef struct Columns:
     const double* matrix
@@ -36,21 +46,11 @@ cdef struct Columns:
     double* out
     Index ldo
 
-cdef struct Squares:
-    const double* squared_weights
-    double* out
-
-ctypedef fused Job:
-    Geometry
-    Vector
-    Columns
-    Squares
-
 
 cdef Sweep new_sweep(Arena* arena, Index n, const double* u, const double* weights,
                      Index targets, const double* at) noexcept nogil:
     return Sweep(n, u, weights, targets, at, <Window*> take(arena, targets, sizeof(Window)),
-                 ints(arena, targets), 0, 0)
+                 ints(arena, targets), 0, 0, doubles(arena, MOST_MOMENTS * (n + 1)))
 
 
 cdef inline Index count_below(const double* u, Index n, double centre, double gap) noexcept nogil:
@@ -94,12 +94,13 @@ cdef void place_windows(Sweep* s, double bandwidth, double resolution) noexcept 
         if j > 0 and t == s.at[j - 1]:
             window[0] = s.windows[j - 1]
             continue
-        # An edge moves by about one point, so two blind steps spare most mispredicted branches.
-        lo += t - u[lo] >= edge
-        lo += t - u[lo] >= edge
-        if hi + 2 < n:
-            hi += u[hi] - t < edge
-            hi += u[hi] - t < edge
+        # An edge moves by a few points, so counting four at once spares most mispredictions.
+        if lo + 4 < n:
+            lo += (<int> (t - u[lo] >= edge) + <int> (t - u[lo + 1] >= edge)
+                   + <int> (t - u[lo + 2] >= edge) + <int> (t - u[lo + 3] >= edge))
+        if hi + 4 < n:
+            hi += (<int> (u[hi] - t < edge) + <int> (u[hi + 1] - t < edge)
+                   + <int> (u[hi + 2] - t < edge) + <int> (u[hi + 3] - t < edge))
         while t - u[lo] >= edge:
             lo += 1
         while hi < n and u[hi] - t < edge:
@@ -179,119 +180,128 @@ cdef inline void clear_strip(double* m, Index width) noexcept nogil:
         memset(m + k * STRIP, 0, width * sizeof(double))
 
 
-cdef inline void clear(Job* job, double* m) noexcept nogil:
-    if Job is Columns:
-        clear_strip(m, job.width)
+cdef inline int moments_of(Job* job) noexcept nogil:
+    if Job is Vector:
+        return 4
+    elif Job is Geometry:
+        return 5
     else:
-        m[0] = m[1] = m[2] = m[3] = m[4] = m[5] = m[6] = 0
+        return MOST_MOMENTS
 
 
-cdef inline void absorb(const Sweep* s, Job* job, Index i, Index step, double x,
-                        double* m) noexcept nogil:
-    cdef double c[4]
+cdef inline void absorb(const Sweep* s, Job* job, Index i, double x, double* m,
+                        double* saved) noexcept nogil:
+    """Add point i, at x from the origin, to the moments m, and save them."""
     cdef double term = weight_of(s, i)
-    if Job is Columns:
-        prefetch_row(s, job, i + step * LOOKAHEAD)
-        powers(term, x, c)
-        spread4(job.width, c, row_of(job, i), m)
-    else:
-        if Job is Vector:
-            term *= job.v[i]
-        elif Job is Squares:
-            term = job.squared_weights[i] if job.squared_weights else term * term
-        powers(term, x, c)
-        m[0] += c[0]
-        m[1] += c[1]
-        m[2] += c[2]
-        m[3] += c[3]
-        if Job is not Vector:
-            m[4] += c[3] * x
-        if Job is Squares:
-            m[5] += c[3] * x * x
-            m[6] += c[3] * x * x * x
+    cdef int k
+    if Job is Vector:
+        term *= job.v[i]
+    elif Job is Squares:
+        term = job.squared_weights[i] if job.squared_weights else term * term
+    for k in range(moments_of(job)):
+        m[k] += term
+        saved[k] = m[k]
+        term *= x
 
 
-cdef inline void emit(const Sweep* s, Job* job, Index j, double offset, const double* m,
-                      bint first) noexcept nogil:
-    """Add one side's part of target j's result; the first side also initialises it."""
+cdef inline void emit(const Sweep* s, Job* job, Index j, double offset,
+                      const double* m) noexcept nogil:
+    """Target j's result, from the moments of its window."""
     cdef Window* window = s.windows + j
     cdef double c[4]
-    cdef double k0, k1, k2, spread, slope
+    cdef double k0 = kernel_sum(window, offset, m), k1 = kernel_sum(window, offset, m + 1)
+    cdef double k2, spread, slope
     cdef int a, b
     if Job is Geometry:
-        k0, k1 = kernel_sum(window, offset, m), kernel_sum(window, offset, m + 1)
         k2 = kernel_sum(window, offset, m + 2)
-        if first:
-            window.mass, window.centre, window.precision = k0, k1, k2
-        else:
-            k0, k1, k2 = k0 + window.mass, k1 + window.centre, k2 + window.precision
-            window.mass = 1 / k0
-            window.centre = k1 * window.mass
-            spread = k2 - k1 * window.centre
-            window.precision = 1 / spread if spread > 1e-14 * k2 + 1e-290 else 0
-            if s.at == s.u:
-                job.trace += weight_of(s, j) * own_share(window, offset)
+        window.mass = 1 / k0
+        window.centre = k1 * window.mass
+        spread = k2 - k1 * window.centre
+        window.precision = 1 / spread if spread > 1e-14 * k2 + 1e-290 else 0
+        if s.at == s.u:
+            job.trace += weight_of(s, j) * own_share(window, offset)
     elif Job is Vector:
-        k0, k1 = kernel_sum(window, offset, m), kernel_sum(window, offset, m + 1)
         slope = (k1 - window.centre * k0) * window.precision
-        k0 = k0 * window.mass + (offset - window.centre) * slope
-        job.level[j] = k0 if first else job.level[j] + k0
+        job.level[j] = k0 * window.mass + (offset - window.centre) * slope
         if job.slope != NULL:
-            job.slope[j] = slope if first else job.slope[j] + slope
-    elif Job is Columns:
-        prefetch_row(s, job, j + LOOKAHEAD if first else -1)
-        level_polynomial(window, offset, c)
-        subtract4(job.width, c, m, row_of(job, j) if first else job.out + j * job.ldo,
-                  job.out + j * job.ldo)
+            job.slope[j] = slope
     else:
         level_polynomial(window, offset, c)
-        k0 = 0 if first else job.out[j]
+        job.out[j] = 0
         for a in range(4):
             for b in range(4):
-                k0 += c[a] * c[b] * m[a + b]
-        job.out[j] = k0
+                job.out[j] += c[a] * c[b] * m[a + b]
 
 
-cdef inline void traverse(const Sweep* s, Job* job, double* m) noexcept nogil:
-    cdef Index block, begin = 0, end, split, i, j, edge
+cdef inline void traverse(const Sweep* s, Job* job) noexcept nogil:
+    """Every run of a block is summed first, so that no loop's length depends on a window."""
+    cdef double m[MOST_MOMENTS]
+    cdef int count = moments_of(job), k
+    cdef Index block, begin = 0, end, split, first, i, j
     cdef double origin
     for block in range(s.blocks):
-        end, split = s.block_ends[block], s.windows[begin].hi - 1
+        end, first, split = s.block_ends[block], s.windows[begin].lo, s.windows[begin].hi - 1
         origin = s.u[split]
-        clear(job, m)
-        i = split
+        # The run that ends at an edge, on either side of the origin, is kept in that edge's place.
+        memset(m, 0, sizeof(m))
+        for i in range(split, s.windows[end - 1].hi):
+            absorb(s, job, i, s.u[i] - origin, m, s.runs + (i + 1 - first) * count)
+        memset(m, 0, sizeof(m))
+        memset(s.runs + (split - first) * count, 0, count * sizeof(double))
+        for i in range(split - 1, first - 1, -1):
+            absorb(s, job, i, s.u[i] - origin, m, s.runs + (i - first) * count)
         for j in range(begin, end):
-            edge = s.windows[j].hi
-            while i < edge:
-                absorb(s, job, i, 1, s.u[i] - origin, m)
-                i += 1
-            emit(s, job, j, s.at[j] - origin, m, True)
-        clear(job, m)
-        i = split
-        for j in range(end - 1, begin - 1, -1):
-            edge = s.windows[j].lo
-            while i > edge:
-                i -= 1
-                absorb(s, job, i, -1, s.u[i] - origin, m)
-            emit(s, job, j, s.at[j] - origin, m, False)
+            for k in range(count):
+                m[k] = (s.runs[(s.windows[j].lo - first) * count + k]
+                        + s.runs[(s.windows[j].hi - first) * count + k])
+            emit(s, job, j, s.at[j] - origin, m)
         begin = end
 
 
 cdef cloned sweep_geometry(Sweep* s) noexcept nogil:
-    cdef double m[7]
     cdef Geometry job = Geometry(0)
-    traverse(s, &job, m)
+    traverse(s, &job)
     s.trace = job.trace
 
 
 cdef cloned sweep_vector(const Sweep* s, Vector job) noexcept nogil:
-    cdef double m[7]
-    traverse(s, &job, m)
+    traverse(s, &job)
+
+
+cdef inline void absorb_row(const Sweep* s, const Columns* job, Index i, Index step, double origin,
+                            double* m) noexcept nogil:
+    cdef double c[4]
+    prefetch_row(s, job, i + step * LOOKAHEAD)
+    powers(weight_of(s, i), s.u[i] - origin, c)
+    spread4(job.width, c, row_of(job, i), m)
 
 
 cdef cloned sweep_columns(const Sweep* s, Columns job) noexcept nogil:
+    """The runs of many columns are too large to keep, so each side is subtracted as it grows."""
     cdef double m[4 * STRIP]
-    traverse(s, &job, m)
+    cdef double c[4]
+    cdef Index block, begin = 0, end, split, i, j
+    cdef double origin
+    for block in range(s.blocks):
+        end, split = s.block_ends[block], s.windows[begin].hi - 1
+        origin, i = s.u[split], split
+        clear_strip(m, job.width)
+        for j in range(begin, end):
+            while i < s.windows[j].hi:
+                absorb_row(s, &job, i, 1, origin, m)
+                i += 1
+            prefetch_row(s, &job, j + LOOKAHEAD)
+            level_polynomial(s.windows + j, s.at[j] - origin, c)
+            subtract4(job.width, c, m, row_of(&job, j), job.out + j * job.ldo)
+        clear_strip(m, job.width)
+        i = split
+        for j in range(end - 1, begin - 1, -1):
+            while i > s.windows[j].lo:
+                i -= 1
+                absorb_row(s, &job, i, -1, origin, m)
+            level_polynomial(s.windows + j, s.at[j] - origin, c)
+            subtract4(job.width, c, m, job.out + j * job.ldo, job.out + j * job.ldo)
+        begin = end
 
 
 cdef cloned sweep_transposed(const Sweep* s, double* matrix, Index ld, Index width,
@@ -383,9 +393,8 @@ cdef void diagonal(const Sweep* s, double* out) noexcept nogil:
 cdef void squared_row_norms(const Sweep* s, const double* squared_weights,
                             double* out) noexcept nogil:
     """The diagonal of S S'. Where a point stands for several rows, give their summed squares."""
-    cdef double m[7]
     cdef Squares job = Squares(squared_weights, out)
-    traverse(s, &job, m)
+    traverse(s, &job)
 
 
 cdef void tilts(const Sweep* s, double* out) noexcept nogil:
