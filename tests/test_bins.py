@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 import plsim
 from plsim.inference.linearization import Linearization
 
-N = 2200
+N = 1500
 LAWS = {
     "normal": lambda rng: rng.normal(size=(N, 2)),
     "skewed": lambda rng: rng.lognormal(size=(N, 2)),

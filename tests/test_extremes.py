@@ -69,3 +69,9 @@ def test_every_interface_gives_the_note(data, tmp_path, capsys):
     data.to_csv(path := tmp_path / "data.csv", index=False)
     assert main(["fit", str(path), "--response", "out", "--missing", "drop", "-q"]) == 0
     assert "'out' is in data row 41;" in capsys.readouterr().err
+
+
+def test_sparse_continuous_columns_get_none():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 30)) * (rng.random((2000, 30)) < 0.02)
+    assert plsim.fit(X[:, 0] + rng.normal(size=2000), None, X).notes == []

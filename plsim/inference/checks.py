@@ -76,12 +76,8 @@ class ScoreTests:
         """Each kind is the products left * right^(degree - 1)."""
         owners, n = np.hstack([kind[:2] for kind in kinds]).T, self._model.problem.n
         chance = np.sqrt(2 * np.log(max(len(owners) * len(self._linear), 1) / LEVEL))
-        p_values, loadings, step = (
-            [np.zeros(0)],
-            [np.zeros((len(self._linear), 0))],
-            max(BLOCK // n, 4),
-        )
-        sums = np.zeros((n, len(self._linear)))
+        p_values, loadings = [np.zeros(0)], [np.zeros((len(self._linear), 0))]
+        sums, step = np.zeros((n, len(self._linear))), max(BLOCK // n, 8)
         for left, right, degree in kinds:
             for first in range(0, len(left), step):
                 block = slice(first, first + step)
@@ -119,8 +115,9 @@ class ScoreTests:
         model, plain = self._model, self._model.columns(left)
         added = plain.copy() if degree == 1 else np.clip(plain, -CLIP, CLIP)
         if degree > 1:
-            added *= np.clip(model.columns(right), -CLIP, CLIP) ** (degree - 1)
-        size = model.weights @ np.square(added) + 1e-300
+            other = added if np.array_equal(left, right) else model.columns(right).clip(-CLIP, CLIP)
+            added *= other if degree == 2 else np.square(other)
+        size = np.einsum("i,ij,ij->j", model.weights, added, added) + 1e-300
         added, coordinates = self._beside_model(added)
         if not model.estimate.active[left].all() and left[0] >= model.problem.p:
             plain = self._beside_model(plain)[0]
@@ -128,26 +125,29 @@ class ScoreTests:
             added -= plain * (products / (np.einsum("ij,ij->j", plain, plain) + 1e-12 * size))
         squares, along = np.einsum("ij,ij->j", added, added), self._own @ coordinates
         scale = (squares > 1e-3 * size) / np.sqrt(squares + 1e-300)
-        return added * scale, along * scale * np.sqrt(model.residual_df)
+        added *= scale
+        return added, along * scale * np.sqrt(model.residual_df)
 
     def _beside_model(self, columns: Floats) -> tuple[Floats, Floats]:
         """Their residuals, and their coordinates in the basis of the fitted columns."""
         columns = self._model.residualize(np.ascontiguousarray(columns))
         self._model.absorb(columns, under_link=True)
-        columns *= self._model.root_weights[:, None]
-        columns -= self._basis @ (coordinates := self._basis.T @ columns)
+        if self._model.is_weighted:
+            columns *= self._model.root_weights[:, None]
+        coordinates = self._basis.T @ columns
+        for block in self._model.dependence.row_blocks(self._basis.shape[1]):
+            columns[block] -= self._basis[block] @ coordinates
         return columns, coordinates
 
     def _p_values(self, added: Floats) -> Floats:
         """NaN for a column of zeros. The columns are overwritten."""
         model, noise = self._model, self._noise
-        scores, effects = (
-            (model.root_weights * model.residual) @ added,
-            added / model.root_shares[:, None],
-        )
+        scores = (model.root_weights * model.residual) @ added
+        has_few_units = np.isfinite(noise.dependence.max_df)
+        effects = added / model.root_shares[:, None] if has_few_units else 0
         model.trace_to_noise(added)
         variance, df = noise.variances(added)[0], np.full(len(scores), noise.score_df)
-        if np.isfinite(noise.dependence.max_df):
+        if has_few_units:
             # A column's own effect is in the residuals. Left there, it caps t at sqrt(clusters).
             share = np.minimum(noise.dependence.variances(added * effects), 1 / (df + 1))
             variance = np.maximum(variance - share * scores**2, variance / 10)

@@ -18,6 +18,7 @@ from plsim.support.types import Floats, Ints, Mask
 
 #: Columns beyond this multiple of the universal level show in their neighbours' own lassos.
 STRONG = 2
+ROWS = 4096
 
 
 class Nodewise(NamedTuple):
@@ -33,7 +34,9 @@ class Nodewise(NamedTuple):
         """Take another regression of some nodes, unless it explains them wholly."""
         usable = other.products > 0
         places = places[usable]
-        self.residuals[:, places] = other.residuals[:, usable]
+        for first in range(0, len(self.residuals), ROWS):  # a tall copy would fall out of the cache
+            rows = slice(first, first + ROWS)
+            self.residuals[rows, places] = other.residuals[rows, usable]
         self.products[places] = other.products[usable]
         self.converged[places] = other.converged[usable]
 

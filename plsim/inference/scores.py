@@ -33,7 +33,7 @@ class Scores:
 
     def take(self, columns: Ints) -> Floats:
         if not self.implicit:
-            return self.held[:, columns]
+            return self.held.take(columns, axis=1)
         return self.matrix().take(columns.astype(np.intc))
 
     def strips(self, numbers: int = STRIP) -> Iterator[tuple[slice, Floats]]:

@@ -33,10 +33,16 @@ def find_extremes(data: Columns, weights: Floats | None) -> dict[int, Ints]:
         shares = ~far * (1.0 if weights is None else weights) / n
         center = (shares * values).sum(axis=1) / shares.sum(axis=1)
         rest = (shares * np.square(values - center[:, None])).sum(axis=1)
-        # Where the rest is constant, the column is sparse rather than spoilt.
         dominated = (far.sum(axis=1) <= max(1, FEW * n)) & (rest < REST) & (rest > 1e-24)
-        found |= {int(columns[k]): np.flatnonzero(far[k]) for k in np.flatnonzero(dominated)}
+        for k in np.flatnonzero(dominated):
+            if not _is_sparse(values[k][~far[k]], values[k][far[k]]):
+                found[int(columns[k])] = np.flatnonzero(far[k])
     return found
+
+
+def _is_sparse(near: Floats, far: Floats) -> bool:
+    """Nearly all the other rows hold one value, and the far ones are too varied for a code."""
+    return bool(np.count_nonzero(near != np.median(near)) < len(far) and np.ptp(far) > 0)
 
 
 def extremes_of_response(y: Floats, weights: Floats | None) -> dict[int, Ints]:

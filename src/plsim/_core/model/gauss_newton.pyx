@@ -24,7 +24,7 @@ cdef enum:
     HALVINGS = 4
 
 cdef double NOTICEABLE = 0.16   # a squared distance: 0.4 standard errors
-cdef double LONGEST_MOVE = 5    # of a row's predictor in one step, if the row has much weight
+cdef double LONGEST_STEP = 5    # of a row's predictor in one step, if the row has much weight
 
 
 cdef inline double dispersion(const Profile* profile, const Estimate* fit) noexcept nogil:
@@ -79,9 +79,9 @@ cdef double first_length(const Profile* profile, Step* step) noexcept nogil:
     fitted_values(profile, step, step.rows)
     for i in range(profile.problem.n):
         weight = profile.weights[i]
-        if step.rows[i] * step.rows[i] > LONGEST_MOVE * LONGEST_MOVE * weight:
+        if step.rows[i] * step.rows[i] > LONGEST_STEP * LONGEST_STEP * weight:
             move = fabs(step.rows[i]) / sqrt(weight)
-            length = min(length, (LONGEST_MOVE + max(-0.5 * log(weight), 0)) / move)
+            length = min(length, (LONGEST_STEP + max(-0.5 * log(weight), 0)) / move)
     return length
 
 

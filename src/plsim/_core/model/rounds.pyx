@@ -39,7 +39,7 @@ cdef double FINE = 0.002
 cdef double EXACT = 1e-12   # for a model without an index, which others can fit too
 cdef double SMALL_TURN = 0.05    # radians, within which the linearisation holds
 cdef double SETTLED = 1e-5  # of the response
-cdef double LONGEST_MOVE = 3
+cdef double LONGEST_SHRINKING = 3   # move of a row's predictor, in one step towards the fixed point
 cdef double PATIENCE = 25
 cdef double FIRST_PATIENCE = 60
 
@@ -119,7 +119,7 @@ cdef int trusted_length(Workspace* w, const Estimate* fit, const Estimate* candi
     cdef const Profile* profile = &w.profile
     cdef Index n = profile.problem.n, size = 0, i, j
     cdef int* moved = w.gram.missing
-    cdef double move, longest = LONGEST_MOVE
+    cdef double move, longest = LONGEST_SHRINKING
     share[0] = 1
     if is_linear(profile.problem):
         return OK
@@ -135,7 +135,7 @@ cdef int trusted_length(Workspace* w, const Estimate* fit, const Estimate* candi
             move += w.gram.panel.data[i * size + j] * (
                 candidate.coef[moved[j]] - fit.coef[moved[j]])
         longest = max(longest, fabs(move) / sqrt(profile.weights[i]))
-    share[0] = LONGEST_MOVE / longest
+    share[0] = LONGEST_SHRINKING / longest
     return status
 
 

@@ -14,7 +14,7 @@ from plsim._core.family.family cimport Family, Local, trials_at
 from plsim._core.model.problem cimport is_linear
 
 # The expansion is trusted this far; further steps would swing.
-cdef double LONGEST_MOVE = 2
+cdef double LONGEST_SCORING = 2
 
 
 cdef Scoring new_scoring(Arena* arena, const Problem* problem, const double* shares) noexcept nogil:
@@ -66,7 +66,7 @@ cdef double move_point(Scoring* rows, const double* weights, const double* link)
     for i in range(rows.problem.n):
         step = rows.base[i] + link[i] - rows.point[i]
         distance += weights[i] * step * step
-        rows.point[i] += max(-LONGEST_MOVE, min(step, LONGEST_MOVE))
+        rows.point[i] += max(-LONGEST_SCORING, min(step, LONGEST_SCORING))
     return distance
 
 

@@ -12,11 +12,18 @@ from plsim._core.base.simd cimport (
     axpy, cloned, copy_and_add, dot, prefetch, scale, subtract_line)
 
 cdef enum:
-    FEWEST_ROWS = 2048
+    FEWEST_ROWS = 1000
     ROWS_PER_BIN = 3        # on average; with fewer, little would be saved
     CELLS = 32              # in a bandwidth
     ROWS_PER_WORKER = 50000
     LOOKAHEAD = 16
+
+cdef double FILLED = 0.8    # the least share of the cells that hold a row, in the bulk
+
+cdef struct Secant:
+    Index left
+    Index right
+    double rate     # 1 / the distance between their centres
 
 # A pass over the rows of a matrix. With a `source` it copies and averages, and else it subtracts.
 cdef struct Pass:
@@ -60,7 +67,8 @@ cdef inline Index end_of_cell(const double* u, Index n, Index first, double dens
 cdef void cut_bins(Bins* bins, double bandwidth) noexcept nogil:
     """Leave the rows unbinned if they are few, or their bulk has gaps.
 
-    alpha is told from the spread within a discrete index's clumps, which bins would blur.
+    alpha is told from the spread within a discrete index's clumps, which bins would blur. Without
+    an index, all rows share one bin.
     """
     cdef Index n = bins.n, most = most_bins(n), count = 0, end = 0, first, i
     cdef double density = CELLS / bandwidth
@@ -75,8 +83,9 @@ cdef void cut_bins(Bins* bins, double bandwidth) noexcept nogil:
         count += 1
     bins.starts[count] = <int> n
     first, end = n // 20, n - 1 - n // 20
-    if count > 2 and bins.places[end] - bins.places[first] + 1 > 0.8 * (
-            (bins.u[end] - bins.u[first]) * density):
+    cdef double spanned = (bins.u[end] - bins.u[first]) * density
+    if bins.u[0] == bins.u[n - 1] or (
+            count > 2 and bins.places[end] - bins.places[first] + 1 > FILLED * spanned):
         bins.count = count
         weigh_bins(bins)
 
@@ -111,21 +120,21 @@ cdef void weigh_bins(Bins* bins) noexcept nogil:
             bins.u[first], min(weighted_sum(bins, k, bins.u) / mass, bins.u[end - 1]))
 
 
-cdef inline Index secant_start(const Bins* bins, Index k) noexcept nogil:
-    """The secant runs from this bin to the next but one, so it spans a cell at least."""
-    return max(0, min(k - 1, bins.count - 3))
-
-
-cdef inline double secant_run(const Bins* bins, Index start) noexcept nogil:
-    return bins.centres[start + 2] - bins.centres[start]
+cdef inline Secant secant_at(const Bins* bins, Index k) noexcept nogil:
+    """It joins two bins with one between them, so that it spans a cell at least."""
+    if bins.count == 1:
+        return Secant(0, 0, 0)
+    cdef Index left = max(0, min(k - 1, bins.count - 3))
+    return Secant(left, left + 2, 1 / (bins.centres[left + 2] - bins.centres[left]))
 
 
 cdef void interpolate(const Bins* bins, const double* values, double* out) noexcept nogil:
-    cdef Index k, i, start
+    cdef Index k, i
+    cdef Secant secant
     cdef double value, slope, centre
     for k in range(bins.count):
-        start, value, centre = secant_start(bins, k), values[k], bins.centres[k]
-        slope = (values[start + 2] - values[start]) / secant_run(bins, start)
+        secant, value, centre = secant_at(bins, k), values[k], bins.centres[k]
+        slope = (values[secant.right] - values[secant.left]) * secant.rate
         for i in range(bins.starts[k], bins.starts[k + 1]):
             out[i] = value + slope * (bins.u[i] - centre)
 
@@ -152,12 +161,12 @@ cdef inline void copy_bin(const Pass* job, Index k) noexcept nogil:
 
 cdef inline void subtract_bin(const Pass* job, Index k) noexcept nogil:
     cdef const Bins* bins = job.bins
-    cdef Index width = job.width, start = secant_start(bins, k), i
-    cdef const double* left = job.values + start * width
-    cdef double rate = 1 / secant_run(bins, start)
+    cdef Index width = job.width, i
+    cdef Secant secant = secant_at(bins, k)
     for i in range(bins.starts[k], bins.starts[k + 1]):
-        subtract_line(width, job.values + k * width, (bins.u[i] - bins.centres[k]) * rate, left,
-                      left + 2 * width, job.matrix + i * job.ld)
+        subtract_line(width, job.values + k * width, (bins.u[i] - bins.centres[k]) * secant.rate,
+                      job.values + secant.left * width, job.values + secant.right * width,
+                      job.matrix + i * job.ld)
 
 
 cdef cloned pass_share(const Pass* job, int worker) noexcept nogil:
@@ -196,16 +205,17 @@ cdef void subtract_interpolated(const Bins* bins, const double* values, Index wi
 
 cdef cloned collect(const Bins* bins, const double* matrix, Index width, double* moments,
                     double* out) noexcept nogil:
-    cdef Index k, i, start
+    cdef Index k, i
+    cdef Secant secant
     memset(out, 0, bins.count * width * sizeof(double))
     for k in range(bins.count):
         memset(moments, 0, width * sizeof(double))
         for i in range(bins.starts[k], bins.starts[k + 1]):
             axpy(width, 1, matrix + i * width, out + k * width)
             axpy(width, bins.u[i] - bins.centres[k], matrix + i * width, moments)
-        start = secant_start(bins, k)
-        axpy(width, -1 / secant_run(bins, start), moments, out + start * width)
-        axpy(width, 1 / secant_run(bins, start), moments, out + (start + 2) * width)
+        secant = secant_at(bins, k)
+        axpy(width, -secant.rate, moments, out + secant.left * width)
+        axpy(width, secant.rate, moments, out + secant.right * width)
 
 
 cdef void interpolate_transposed(const Bins* bins, const double* matrix, Index width,
