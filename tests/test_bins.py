@@ -39,7 +39,7 @@ def test_the_link_moves_by_a_small_share_of_its_error(law, weighted):
     moves = (model.partial_residual - model.residual - S @ model.partial_residual) / errors
     assert np.sqrt(np.mean(moves**2)) < (1e-8 if law == "discrete" else 0.03)
     assert (np.abs(moves).max() > 1e-6) == (law != "discrete")
-    assert model.estimate.link_df == pytest.approx(S.trace(), abs=0.5)  # tails take ten bins
+    assert model.estimate.link_df == pytest.approx(S.trace(), rel=0.02)
     assert np.median(np.abs(model.smoother_leverage / S.diagonal() - 1)) < 0.01
     assert np.median(np.abs(model._profile.squared_row_norms() / np.square(S).sum(1) - 1)) < 0.01
 

@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 from scipy.special import expit
+from scipy.stats import truncnorm
 
 import plsim
+from plsim.inference.attenuation import _truncated_deviation
 from plsim.inference.index.misfit import lack_of_fit
 from plsim.simulation import draw
 from plsim.simulation.field import confounded
@@ -97,3 +99,31 @@ def test_alpha_is_not_identified_where_the_link_fits_every_cell():
     assert (result.conf_int()[:2] == [-1, 1]).all()
     assert any("so few values" in note for note in result.notes)
     assert result.std_error[2] == pytest.approx(1500**-0.5, rel=0.1)
+
+
+def test_log_odds_intervals_carry_the_error_of_that_correction():
+    beta, covered = np.r_[1.5, np.full(10, 0.45), np.zeros(589)], []
+    for seed in range(200):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(300, len(beta)))
+        result = plsim.fit(rng.random(300) < expit(X @ beta), None, X, family="binomial").infer(
+            range(11)
+        )
+        low, high = result.conf_int().T
+        covered.append(low[0] <= beta[0] <= high[0])
+        assert ((low > 0) | (high < 0)).tolist() == (result.p_value < 0.05).tolist()
+    assert np.mean(covered) > 0.88  # taking the factor as known gives 0.84
+    assert result.linear_combination({"x0": 1}).conf_int()[0] == pytest.approx([low[0], high[0]])
+
+
+@pytest.mark.parametrize(("low", "high"), [(0, 4), (-0.3, 0.1), (-20, 30), (-2, 0)])
+def test_the_deviation_of_a_truncated_normal_law(low, high):
+    assert _truncated_deviation(low, high) == pytest.approx(truncnorm.std(low, high))
+
+
+def test_a_lone_index_column_stays_fixed_beside_shrunken_log_odds():
+    rng = np.random.default_rng(0)
+    z, X = rng.normal(size=200), rng.normal(size=(200, 300))
+    result = plsim.fit(rng.random(200) < expit(z + X[:, 0]), z, X, family="binomial").infer([0, 1])
+    assert result.conf_int()[0].tolist() == [1, 1]
+    assert plsim.pool([result, result]).conf_int() == pytest.approx(result.conf_int(), rel=0.02)

@@ -13,6 +13,7 @@ from plsim.data.formulas.coding import read_data
 from plsim.data.tables.labels import label_text
 from plsim.data.variables import Change, Variables
 from plsim.fitting.solution import Solution
+from plsim.inference.attenuation import Attenuation
 from plsim.inference.coefficients import Coefficients
 from plsim.inference.effects.delta import STEP, Delta, Found
 from plsim.inference.effects.differences import Pairs
@@ -203,7 +204,7 @@ class Effects(Model, ABC):
         check_choice("scale", scale, SCALES)
         delta = self._delta(np.flatnonzero(moved.any(axis=0)), "predictor")
         if scale != "predictor":  # the predictors are only on their way to the means
-            delta.unit = 1
+            delta.attenuation = Attenuation()
         nodes = delta.debiased.nodes
         units = np.where(problem.scale[nodes] > 0, problem.scale[nodes], 1)
         one, other = (
@@ -215,7 +216,7 @@ class Effects(Model, ABC):
         )
         gap = delta.finish(one[0] - other[0], one[1] - other[1], moved)
         if scale == "predictor" or problem.family.is_linear:
-            return Estimates(names, *gap)
+            return Estimates(names, *gap, scale_error=delta.attenuation.error)
         sides = (
             delta.finish(value + 0 * gap.df, slope + 0 * gap.df[:, None], moved)
             for value, slope in (one, other)
@@ -291,7 +292,8 @@ class Effects(Model, ABC):
                 defined.append(comparison.is_defined and not is_flat)
         estimate, error, df = delta.finish_averages(averages, moved)
         found = Found(np.where(defined, estimate, np.nan), np.where(defined, error, np.inf), df)
-        return Estimates(np.array(names, object), *found, at if by is None else None, axis)
+        curve = at if by is None else None, axis
+        return Estimates(np.array(names, object), *found, *curve, delta.attenuation.error)
 
     def _groups(self, by: Table) -> tuple[Ints, list[str]]:
         """Each row's group, and what each group adds to a name."""

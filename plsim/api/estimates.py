@@ -8,7 +8,7 @@ import numpy as np
 from plsim.inference.effects.delta import Delta
 from plsim.inference.effects.differences import Pairs
 from plsim.inference.joint.wald import Ellipsoid
-from plsim.inference.student import critical_values, two_sided
+from plsim.inference.student import critical_values, interval_limits, two_sided
 from plsim.report import effect_plots, summaries
 from plsim.report.layout import Summary
 from plsim.support import extras
@@ -32,6 +32,9 @@ class Estimates:
         For a curve, where its points lie.
     axis : str
         And what those numbers are.
+    scale_error : float or ndarray
+        For log odds beside omitted columns, the relative error of the factor that undoes their
+        shrinking. It widens the intervals, and leaves the tests of zero as they are.
 
     Notes
     -----
@@ -44,6 +47,7 @@ class Estimates:
     df: Floats
     at: Floats | None = None
     axis: str = ""
+    scale_error: Floats | float = 0
 
     @property
     def statistic(self) -> Floats:
@@ -60,8 +64,10 @@ class Estimates:
     def conf_int(self, level: float = 0.95) -> Floats:
         """Confidence intervals, of shape (rows, 2)."""
         check_level(level)
-        margin = critical_values(self.df, 1 - level) * self.std_error
-        return np.nan_to_num(self.estimate)[:, None] + margin[:, None] * [-1, 1]
+        critical = critical_values(self.df, 1 - level)
+        return interval_limits(
+            np.nan_to_num(self.estimate), critical * self.std_error, critical * self.scale_error
+        )
 
     def to_frame(self, level: float = 0.95, exponentiate: bool = False) -> Any:
         """A pandas table: term, estimate, std_error, statistic, p_value, ci_low, ci_high.

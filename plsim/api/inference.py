@@ -196,7 +196,8 @@ class Inference:
         variance, df = wald.variances(combined, self._coefficients.debiased.noise)
         names = np.array([f"combination {k}" for k in range(len(df))], dtype=object)
         errors = np.maximum(np.sqrt(variance), combined.slack / 4)
-        return Estimates(names, combined.center, errors, df)
+        scale_error = self._coefficients.scale_error[places].max()
+        return Estimates(names, combined.center, errors, df, scale_error=scale_error)
 
     def marginal_effects(self) -> Estimates:
         """The average change in the mean of y for a unit change in each index column.

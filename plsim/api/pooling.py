@@ -42,7 +42,13 @@ def pool(results: Iterable[Fit | Inference | Estimates]) -> Estimates:
     estimates, errors = np.array([_aligned(result, first) for result in listed]).swapaxes(0, 1)
     found = rubin(estimates, errors, np.array([result.df for result in listed]))
     curve = (first.at, first.axis) if isinstance(first, Estimates) else (None, "")
-    return Estimates(first.names, *found, *curve)
+    return Estimates(first.names, *found, *curve, sum(map(_scale_error, listed)) / len(listed))
+
+
+def _scale_error(result: Inference | Estimates) -> Floats | float:
+    if isinstance(result, Estimates):
+        return result.scale_error
+    return result._coefficients.scale_error[result._coefficients.places]
 
 
 def _aligned(result: Inference | Estimates, first: Inference | Estimates) -> tuple[Floats, Floats]:

@@ -11,7 +11,7 @@ from plsim.inference.debias import Debiased, debias
 from plsim.inference.index.sphere import Sphere, free_covariance, place_on_sphere
 from plsim.inference.notes import convergence_notes, model_notes, untestable_notes
 from plsim.inference.request import Request
-from plsim.inference.student import critical_values, two_sided
+from plsim.inference.student import critical_values, interval_limits, two_sided
 from plsim.inference.working.model import WorkingModel
 from plsim.support.types import Floats, Ints, Mask
 
@@ -32,10 +32,17 @@ class Coefficients:
     sphere: Sphere | None  # None if alpha is absent, fixed or not identified
     notes: tuple[str, ...]
 
+    @property
+    def scale_error(self) -> Floats:
+        """The relative error of the factor on each log odds. alpha has no scale."""
+        nodes, count = self.debiased.nodes, self.debiased.index_count
+        return np.where(np.arange(len(nodes)) < count, 0.0, self.debiased.attenuation.error)
+
     def limits(self, tail: float) -> Floats:
         """Intervals that each miss with probability `tail`."""
         critical, count = critical_values(self.debiased.df, tail), self.debiased.index_count
-        limits = self.estimate[:, None] + (critical * self.std_error)[:, None] * [-1, 1]
+        relative = critical * self.scale_error
+        limits = interval_limits(self.estimate, critical * self.std_error, relative)
         if self.sphere is not None:
             known = self.testable[:count]
             limits[:count][known] = self.sphere.limits(critical[:count], tail)[known]
@@ -86,7 +93,7 @@ def _in_user_units(
     testable, standardized = debiased.estimable.copy(), request.standardized
     scale = np.where(testable, problem.scale[nodes], 1)
     unit = np.ones(len(nodes)) if standardized else problem.y_scale / scale
-    unit /= debiased.attenuation
+    unit /= debiased.attenuation.factor
     tested = np.sqrt(debiased.variance)
     estimate, std_error = debiased.estimate * unit, tested * unit
     sphere = None

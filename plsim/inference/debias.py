@@ -13,6 +13,7 @@ from scipy.linalg.blas import dger
 
 from plsim import constants
 from plsim._core import bindings
+from plsim.inference.attenuation import Attenuation, attenuation
 from plsim.inference.index.misfit import lack_of_fit
 from plsim.inference.linearization import Linearization
 from plsim.inference.nodewise import Nodewise, classic_nodewise, orthogonal_nodewise
@@ -24,8 +25,6 @@ from plsim.support.types import Floats, Ints, Mask
 #: Up to this many index columns, all are corrected if any is asked for.
 NARROW_INDEX = 64
 OMITTED_CANDIDATES = 8
-#: With few rows the omitted share is vague, and its reciprocal must not run away.
-MOST_ATTENUATED = 0.5
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class Debiased:
     noise: Noise
     widening: float  # the factor that alpha's variances include; see `_widening`
     density: float  # a z score for many omitted columns that matter
-    attenuation: float  # the factor by which they shrink log odds; see `_attenuation`
+    attenuation: Attenuation  # of log odds, by those columns
 
     @property
     def fits_every_cell(self) -> bool:
@@ -112,7 +111,7 @@ def debias(
         noise=noise,
         widening=widening,
         density=nodewise.density,
-        attenuation=_attenuation(model, nodewise.omitted_share),
+        attenuation=attenuation(model, nodewise.omitted_share),
     )
 
 
@@ -143,19 +142,6 @@ def _widening(model: Linearization, squared_angle: float) -> float:
     if model.levels is not None:
         return constants.MOST_WIDENING
     return min(1 + (squared_angle / constants.VAGUE) ** 2, constants.MOST_WIDENING)
-
-
-def _attenuation(model: Linearization, omitted_share: float) -> float:
-    """Omitted terms flatten a logistic curve, even if they confound nothing.
-
-    Averaged over them, the chance p has the slope E p (1 - p), which is that of its mean times
-    1 - the share that they explain of one trial's variance.
-    """
-    if not (omitted_share and model.problem.family.has_trials):
-        return 1
-    trials = model.problem.outcome.trials
-    per_trial = 1 if trials is None else model.noise_variance / float(trials.mean())
-    return max(1 - omitted_share * per_trial, MOST_ATTENUATED)
 
 
 def _nodes(working: WorkingModel, wanted: Ints | None, in_norm: Mask, request: Request) -> Ints:

@@ -13,7 +13,7 @@ from plsim.data.dependence import Hat
 from plsim.inference.linearization import Linearization
 from plsim.inference.scores import Scores
 from plsim.inference.working.model import WorkingModel
-from plsim.inference.working.omitted import Omitted
+from plsim.inference.working.omitted import Omitted, Share
 from plsim.support.types import Floats, Ints, Mask
 
 #: Columns beyond this multiple of the universal level show in their neighbours' own lassos.
@@ -28,7 +28,7 @@ class Nodewise(NamedTuple):
     faint: Floats  # the summed importance of the columns that were barely chosen
     hat: Hat  # of the fit
     density: float = 0  # a z score for many omitted columns that matter
-    omitted_share: float = 0  # of the residual variance, which they explain
+    omitted_share: Share = Share()  # that they explain
 
     def update(self, places: Ints, other: "Nodewise") -> None:
         """Take another regression of some nodes, unless it explains them wholly."""

@@ -19,3 +19,15 @@ def critical_values(df: Floats, tail: float) -> Floats:
     values, rare = np.full(len(df), -stdtrit(common, tail / 2)), df != common
     values[rare] = -stdtrit(df[rare], tail / 2)
     return values
+
+
+def interval_limits(estimate: Floats, margin: Floats, relative_margin: Floats) -> Floats:
+    """`relative_margin` is that of a factor on the estimate, and counts at each plain limit.
+
+    So it moves no limit across zero, and the intervals agree with the tests.
+    """
+    sides = margin[:, None] * [-1, 1]
+    if relative_margin.any():
+        plain = np.where(np.isfinite(sides), estimate[:, None] + sides, 0)
+        sides = np.hypot(sides, np.minimum(relative_margin, 1)[:, None] * plain) * [-1, 1]
+    return estimate[:, None] + sides

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plsim.data.variables import Change
+from plsim.inference.attenuation import Attenuation
 from plsim.inference.coefficients import Coefficients
 from plsim.inference.link.spline import link_splines, regress, weighted_within
 from plsim.inference.variance import Covariance
@@ -59,7 +60,7 @@ class Delta:
         self.model = model = debiased.model
         self._is_curved = not (on_predictor or model.problem.family.is_linear)
         #: Averages of chances are not attenuated by omitted terms, but log odds are.
-        self.unit = 1 / debiased.attenuation if on_predictor else 1
+        self.attenuation = debiased.attenuation if on_predictor else Attenuation()
         self.count, self.fitted = debiased.index_count, model.estimate.coef[debiased.nodes]
         self.is_known: Mask = coefficients.testable | (coefficients.std_error == 0)
         # Averaging takes away variance but not bias, so knots must outgrow the link's n^(1/5).
@@ -228,7 +229,8 @@ class Delta:
         variance *= np.where(moved[:, : self.count].any(axis=1), debiased.widening**2, 1)
         is_lost = (moved & ~self.is_known).any(axis=1)
         errors = np.where(is_lost, np.inf, np.sqrt(variance + sampling))
-        return Found(np.where(is_lost, np.nan, self.unit * estimate), self.unit * errors, df)
+        factor = self.attenuation.factor
+        return Found(np.where(is_lost, np.nan, estimate / factor), errors / factor, df)
 
     def finish_averages(self, averages: list[Average], moved: list[Ints]) -> Found:
         """`moved` holds the columns that each average is about."""

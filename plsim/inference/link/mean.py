@@ -87,7 +87,8 @@ class MeanModel:
         # Either could hold up to all of the residual variance, on the scale of the predictor.
         unexplained = min(noise.variance / model.weights.mean(), max(noise.variance, 1))
         is_missed = problem.p > 1 and not working.evidence.is_identified
-        share = Omitted(model, model.scores()).share(1) if model.solution.leaves_some_out else 0
+        leaves_some_out = model.solution.leaves_some_out
+        share = Omitted(model, model.scores()).share(1).value if leaves_some_out else 0
         return cls(
             replace(surface, coef=found.coef),
             Covariance.of(found.rows, with_overdispersion(noise, model)),

@@ -5,6 +5,7 @@ t statistics in the regressions of y and of column j. Neither need be large for 
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtri
@@ -21,6 +22,13 @@ Z_90, Z_975 = 1.282, 1.960
 LEAST_COST = 0.05
 #: The most numbers in a block of single-precision products.
 BLOCK = 1 << 21
+
+
+class Share(NamedTuple):
+    """Of the residual variance."""
+
+    value: float = 0
+    error: float = 0
 
 
 class Omitted:
@@ -71,7 +79,7 @@ class Omitted:
         """The z score of sum(t_k^2), against the hypothesis that no omitted column affects y."""
         return self._excess / math.sqrt(2 * self._count * self._overlap)
 
-    def share(self, standard_errors: float = 0) -> float:
+    def share(self, standard_errors: float = 0) -> Share:
         """What the omitted columns explain of the residual variance, plus some standard errors.
 
         The few that stand out from chance tell of it more precisely than the sum over all does.
@@ -79,7 +87,7 @@ class Omitted:
         error = math.sqrt(2 * self._count / self._overlap) / self._df
         squares = self.importance[self.importance > 1 + self._largest_t**2] - 1
         least = float(squares.sum()) / self._overlap / self._df
-        return min(max((self.density + standard_errors) * error, least), 1)
+        return Share(min(max((self.density + standard_errors) * error, least), 1), error)
 
     def crowded_level(self) -> float:
         return self._level(constants.CROWDED_COST)

@@ -10,6 +10,7 @@ from libc.string cimport memset
 from plsim._core.base.runtime cimport OK, doubles, ints, run_all, workers_for
 from plsim._core.base.simd cimport (
     axpy, cloned, copy_and_add, dot, prefetch, scale, subtract_line)
+from plsim._core.smooth.sweep cimport NEIGHBOURS
 
 cdef enum:
     FEWEST_ROWS = 1000
@@ -72,11 +73,18 @@ cdef void cut_bins(Bins* bins, double bandwidth) noexcept nogil:
     """
     cdef Index n = bins.n, most = most_bins(n), count = 0, end = 0, first, i
     cdef double density = CELLS / bandwidth
+    cdef Index top = n - NEIGHBOURS
     bins.count = 0
+    while most and top > 0 and bins.u[top - 1] == bins.u[top]:
+        top -= 1
     while end < n:
         if count == most:
             return
-        first, end = end, end_of_cell(bins.u, n, end, density)
+        first = end
+        # At either end a window takes a set number of rows, so those stay apart.
+        end = end_of_cell(bins.u, top, first, density) if NEIGHBOURS <= first < top else first + 1
+        while end < n and bins.u[end] == bins.u[first]:
+            end += 1
         bins.starts[count] = <int> first
         for i in range(first, end):
             bins.places[i] = <int> count
@@ -121,7 +129,7 @@ cdef void weigh_bins(Bins* bins) noexcept nogil:
 
 
 cdef inline Secant secant_at(const Bins* bins, Index k) noexcept nogil:
-    """It joins two bins with one between them, so that it spans a cell at least."""
+    """It joins the bins on either side, and so spans all the rows that are read along it."""
     if bins.count == 1:
         return Secant(0, 0, 0)
     cdef Index left = max(0, min(k - 1, bins.count - 3))

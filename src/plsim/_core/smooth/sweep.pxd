@@ -1,5 +1,8 @@
 from plsim._core.base.runtime cimport Arena, Index
 
+cdef enum:
+    NEIGHBOURS = 10     # a window reaches at least to this nearest point
+
 # The local line at one target. x is a point's distance from its block's origin.
 cdef struct Window:
     int lo              # the points lo <= i < hi have positive weight

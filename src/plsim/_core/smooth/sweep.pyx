@@ -12,7 +12,6 @@ from plsim._core.base.runtime cimport NO_MEMORY, OK, doubles, ints, release, tak
 from plsim._core.base.simd cimport STRIP, cloned, prefetch, spread4, subtract4
 
 cdef enum:
-    NEIGHBOURS = 10
     MOST_MOMENTS = 7
     LOOKAHEAD = 12
     RING_NUMBERS = 3200000
