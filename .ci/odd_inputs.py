@@ -38,8 +38,10 @@ def analyse(seed: int) -> list[np.ndarray]:
     def pick(*choices):
         return choices[rng.integers(len(choices))]
 
-    n = pick(5, 8, 9, 10, 11, 12, 15, 20, 33, 70, 130)
+    n = pick(5, 8, 9, 10, 11, 12, 15, 20, 33, 70, 130, 1100)
     p, q = pick(0, 1, 2, 3, 7, 40), pick(0, 1, 2, 9, 80, 300)
+    if n > 1000:  # enough rows for the smoother's bins
+        p, q = min(p, 4), min(q, 9)
     data = np.hstack([odd_columns(rng, n, p), odd_columns(rng, n, q if p else q + 1)])
     signal = np.sin(data[:, 0]) + data[:, -1]
     y = pick(0, 1, 1) * signal + pick(0, 0.1, 0.1, 1, 1) * odd_columns(rng, n, 1)[:, 0]
