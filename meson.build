@@ -1,7 +1,7 @@
 project(
   'plsim', 'c', 'cython',
   license: 'BSD-3-Clause',
-  meson_version: '>=1.3',
+  meson_version: '>=1.13',
   default_options: ['buildtype=release', 'c_std=c11'],
 )
 
@@ -28,19 +28,8 @@ if checked
   c_args += link_args + ['-fno-sanitize-recover=undefined', '-fno-omit-frame-pointer', '-g', '-O1']
 endif
 
-# From 1.18, SciPy names the integer of its BLAS, which may have 64 bits. Before, it is int.
-# The line is copied, not cimported: under pyenv, ninja may run a Cython that sees an older SciPy.
-configure_file(output: 'blas_types.pxd', capture: true, command: [py, '-c', '''
-import importlib.util, pathlib, re
-pxd = pathlib.Path(importlib.util.find_spec("scipy").origin).parent / "linalg/cython_blas.pxd"
-declared = re.search("ctypedef .+ blas_int", pxd.read_text())
-print("from libc.stdint cimport int64_t")
-print(declared[0] if declared else "ctypedef int blas_int")
-'''])
-
 cython_args = [
   '-3', '-I', meson.current_source_dir() / 'src', '-I', meson.current_source_dir(),
-  '-I', meson.current_build_dir(),
   '-X', 'boundscheck=@0@,initializedcheck=@0@'.format(checked ? 'True' : 'False'),
   '-X', 'wraparound=False,cdivision=True,cpow=True,auto_pickle=False',
 ]

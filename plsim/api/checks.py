@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from plsim.inference import checks
 from plsim.inference.linearization import Linearization
 from plsim.report.layout import Section, Summary, p_value
 from plsim.support import extras
 from plsim.support.messages import compose, keyword, listing
 from plsim.support.types import Floats
+lazy from plsim.inference import checks
 
 NAMES = ("curved", "second_index", "serial")
 #: What each check finds, and what mends it.

@@ -9,16 +9,16 @@ import numpy as np
 
 from plsim.api.estimates import Estimates, MeanDifferences, index_effects
 from plsim.api.scoring import SCALES, Model
-from plsim.data.formulas.coding import read_data
 from plsim.data.tables.labels import label_text
-from plsim.data.variables import Change, Variables
 from plsim.fitting.solution import Solution
 from plsim.inference.attenuation import Attenuation
 from plsim.inference.coefficients import Coefficients
-from plsim.inference.effects.delta import STEP, Delta, Found
 from plsim.inference.effects.differences import Pairs
 from plsim.support.messages import check_choice
 from plsim.support.types import Floats, Ints, Mask, Table, Term, Terms
+lazy from plsim.data.formulas.coding import read_data
+lazy from plsim.data.variables import Change, Variables
+lazy from plsim.inference.effects.delta import STEP, Delta, Found
 
 CURVE_POINTS = 25
 #: The most groups of `by`; a column with more is taken for a mistake.

@@ -1,22 +1,21 @@
 """Small results: tables of derived estimates, and confidence regions."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
-from plsim.inference.effects.delta import Delta
 from plsim.inference.effects.differences import Pairs
 from plsim.inference.joint.wald import Ellipsoid
 from plsim.inference.student import critical_values, interval_limits, two_sided
-from plsim.report import effect_plots, summaries
+from plsim.report import summaries
 from plsim.report.layout import Summary
 from plsim.support import extras
 from plsim.support.messages import check_level
 from plsim.support.types import Floats, Ints, Table
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from plsim.inference.effects.delta import Delta
+lazy from plsim.report import effect_plots
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ class Estimates:
             as_ratios(columns, slice(None)) if exponentiate else columns
         )
 
-    def plot(self, ax: "Axes | None" = None, *, level: float = 0.95) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, level: float = 0.95) -> Axes:
         """A curve with its pointwise band, or else each interval on a line of its own."""
         return effect_plots.draw(self, ax, level)
 

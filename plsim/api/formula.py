@@ -6,8 +6,8 @@ from typing import Any
 from plsim.api.fitting import fit_problem
 from plsim.api.keywords import split_keywords
 from plsim.api.model import Fit
-from plsim.data.formulas.preparation import prepare_formula
 from plsim.support.types import Table
+lazy from plsim.data.formulas.preparation import prepare_formula
 
 
 def fit_formula(

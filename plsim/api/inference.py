@@ -14,18 +14,19 @@ from plsim.api.estimates import (
     index_effects,
     table_columns,
 )
-from plsim.data.reduction import without_redundant
 from plsim.fitting.solution import Solution
 from plsim.inference.coefficients import Coefficients
-from plsim.inference.effects.delta import Delta
 from plsim.inference.joint import adjustment, bootstrap, wald
 from plsim.inference.joint.wald import TestResult
 from plsim.report import summaries
-from plsim.report.inference_plots import InferencePlots
 from plsim.report.layout import Summary
 from plsim.support import extras
 from plsim.support.messages import check_choice, check_level, listing
 from plsim.support.types import Floats, Ints, Table, Terms
+lazy from plsim.api.fitting import fit_problem  # which imports this module
+lazy from plsim.data.reduction import without_redundant
+lazy from plsim.inference.effects.delta import Delta
+lazy from plsim.report.inference_plots import InferencePlots
 
 
 class Inference:
@@ -300,10 +301,8 @@ class Inference:
         names = self._solution.problem.names
         return all(isinstance(term, str) and len(names.positions(term)) > 1 for term in listed)
 
-    def _without_redundant(self, terms: Terms) -> "Inference | None":
+    def _without_redundant(self, terms: Terms) -> Inference | None:
         """The terms' inference in a refit that spans the same model, if empty cells call for it."""
-        from plsim.api.fitting import fit_problem  # which imports this module
-
         problem, options = self._solution.problem, self._solution.options
         if not self._names_factors(terms):
             return None

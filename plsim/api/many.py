@@ -13,16 +13,16 @@ from plsim.data.assembly import with_response
 from plsim.data.checks.limits import check_memory
 from plsim.data.options import ROW_KEYWORDS, DataOptions
 from plsim.data.problem import Problem
-from plsim.data.responses import Responses
 from plsim.data.tables.arrays import Block
 from plsim.fitting.options import Options
 from plsim.inference.request import Request
 from plsim.support import extras
 from plsim.support.blas import single_threaded_blas
 from plsim.support.messages import ConvergenceWarning, listing, warn
-from plsim.support.parallel import map_batches
 from plsim.support.threads import count_workers
 from plsim.support.types import Floats, Ints, Table, Terms
+lazy from plsim.data.responses import Responses
+lazy from plsim.support.parallel import map_batches
 
 NUMBERS = ("sparse", "estimate", "std_error", "statistic", "p_value", "ci_low", "ci_high")
 #: These are the same in all the rows of a response.

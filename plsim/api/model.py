@@ -22,16 +22,16 @@ from plsim.inference.coefficients import Coefficients, correct
 from plsim.inference.joint.wald import TestResult
 from plsim.inference.linearization import Linearization
 from plsim.inference.link.bands import Band, LinkBands
-from plsim.inference.link.linearity import bends_test, linearity_test
 from plsim.inference.link.mean import MeanModel
 from plsim.inference.request import Request
 from plsim.inference.working.model import WorkingModel, as_fitted, working_model
 from plsim.report import summaries
-from plsim.report.fit_plots import FitPlots
 from plsim.report.layout import Summary
 from plsim.support.messages import check_level, compose, keyword
 from plsim.support.threads import run_job
 from plsim.support.types import Floats, Ints, Table, Term, Terms
+lazy from plsim.inference.link.linearity import bends_test, linearity_test
+lazy from plsim.report.fit_plots import FitPlots
 
 
 class Fit(Effects):

@@ -7,9 +7,9 @@ import numpy as np
 from plsim.api.estimates import Estimates
 from plsim.api.inference import Inference
 from plsim.api.model import Fit
-from plsim.inference.effects.pooling import rubin
 from plsim.inference.student import critical_values
 from plsim.support.types import Floats
+lazy from plsim.inference.effects.pooling import rubin
 
 
 def pool(results: Iterable[Fit | Inference | Estimates]) -> Estimates:

@@ -8,10 +8,11 @@ import numpy as np
 from plsim.fitting.predictor import Predictor, numbers_for
 from plsim.inference.link.bands import Band
 from plsim.inference.link.mean import MeanModel
-from plsim.inference.link.prediction import evaluate, intervals
-from plsim.support.files import write_whole
 from plsim.support.messages import check_choice, check_level, compose, keyword
 from plsim.support.types import Floats, Table
+lazy from plsim.inference.link.prediction import evaluate, intervals
+lazy from plsim.storage.document import from_json, to_json
+lazy from plsim.support.files import write_whole
 
 SCALES = ("response", "predictor")
 
@@ -133,8 +134,6 @@ class Model:
             Keep what `predict_interval` needs. That grows with the square of the number of
             columns in the working model.
         """
-        from plsim.storage.document import to_json
-
         text = to_json(self._predictor, self._mean_model if intervals else None)
         write_whole({Path(path): text.encode()})
 
@@ -155,6 +154,4 @@ def load(path: str | os.PathLike[str]) -> Model:
     Model
         With `predict` and `predict_interval`.
     """
-    from plsim.storage.document import from_json
-
     return Model(*from_json(Path(path).read_bytes(), str(path)))

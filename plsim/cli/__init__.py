@@ -11,6 +11,7 @@ from plsim.cli.demo import run_demo
 from plsim.cli.fit import run_fit
 from plsim.cli.output import tell
 from plsim.support.messages import Message
+lazy from plsim.cli.predict import run_predict  # which loads pandas and pyarrow
 
 FAILED, INTERRUPTED, PIPE_CLOSED = 1, 130, 141
 
@@ -39,8 +40,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _predict(arguments: Namespace) -> None:
-    from plsim.cli.predict import run_predict  # which loads pandas and pyarrow
-
     run_predict(arguments)
 
 

@@ -7,11 +7,10 @@ import numpy as np
 from plsim.api.fitting import fit
 from plsim.report.layout import Section, Summary, number, p_value
 from plsim.report.summaries import choose_rows, fit_facts
+lazy from plsim.simulation import draw
 
 
 def run_demo(arguments: Namespace) -> None:
-    from plsim.simulation import draw
-
     sample = draw("sine", arguments.seed)
     result = fit(sample.y, sample.Z, sample.X).infer()
     model, truth = result.fit, np.r_[sample.alpha, sample.beta]

@@ -18,6 +18,8 @@ from plsim.report.export import as_csv, as_json
 from plsim.report.overview import overview
 from plsim.support import extras
 from plsim.support.messages import check_choice, check_level, for_command_line
+lazy from plsim.cli.dataset import read_dataset  # which loads pandas and pyarrow
+lazy from plsim.storage.document import to_json
 
 TABLE_FORMATS = {".csv": "csv", ".txt": "csv", "": "csv", ".json": "json"}
 PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
@@ -67,8 +69,6 @@ def _format_of(path: Path) -> str:
 
 
 def _analyse(arguments: Namespace) -> tuple[Inference, dict[str, list[str]]]:
-    from plsim.cli.dataset import read_dataset  # which loads pandas and pyarrow
-
     data, columns, keywords, notes = read_dataset(arguments)
     unpenalized = expand("--unpenalized", arguments.unpenalized, columns)
     expand("--terms", [t for t in arguments.terms or () if "[" not in t], columns)  # fail early
@@ -98,8 +98,6 @@ def _analyse(arguments: Namespace) -> tuple[Inference, dict[str, list[str]]]:
 
 def _saved(model: Fit, keywords: dict[str, list[str]]) -> str:
     """With the names of the offset's and the effects' columns, which `plsim predict` looks for."""
-    from plsim.storage.document import to_json
-
     predictor = model._predictor
     assert isinstance(predictor.coding, TableCoding)
     coding = predictor.coding._replace(keywords={k: tuple(v) for k, v in keywords.items()})

@@ -26,7 +26,7 @@ class Absorbed:
     places: Ints  # of the sets among the user's columns; the largest set comes first
 
     @classmethod
-    def of(cls, given: Labels) -> "Absorbed":
+    def of(cls, given: Labels) -> Absorbed:
         sets = [given.codes(j) for j in range(given.shape[1])]
         places = np.argsort([-len(labels) for _, labels in sets], kind="stable")
         codes, first = np.empty(given.shape, np.intc), 0

@@ -25,7 +25,7 @@ class Compact(NamedTuple):
     rows: Ints | None = None
 
     @classmethod
-    def of(cls, values: Any, first: int) -> "Compact":
+    def of(cls, values: Any, first: int) -> Compact:
         """Not yet standardised."""
         run = cls(values, first, np.zeros(values.shape[1]), np.ones(values.shape[1]))
         if isinstance(values, np.ndarray):
@@ -33,7 +33,7 @@ class Compact(NamedTuple):
         starts, rows = values.indptr.astype(np.intp), values.indices.astype(np.intc, copy=False)
         return run._replace(starts=starts, rows=rows)
 
-    def aligned(self) -> "Compact":
+    def aligned(self) -> Compact:
         run = Compact(*map(aligned, self))
         if not isinstance(run.values, np.ndarray):
             run.values.data = aligned(run.values.data)
@@ -54,7 +54,7 @@ class Columns:
     @classmethod
     def standardize(
         cls, dense: Floats, weights: Floats | None, stored: Any = None
-    ) -> "Columns | None":
+    ) -> Columns | None:
         """`dense` in place, followed by any `stored` columns. None unless all values are finite."""
         if (found := bindings.standardize(dense, weights)) is None:
             return None
@@ -71,7 +71,7 @@ class Columns:
         )
 
     @classmethod
-    def of(cls, finite: Floats, weights: Floats | None) -> "Columns":
+    def of(cls, finite: Floats, weights: Floats | None) -> Columns:
         """`standardize`, for columns that are known to be finite."""
         return cls(finite, *bindings.standardize(finite, weights))
 
@@ -114,18 +114,18 @@ class Columns:
         found = bindings.multiply_columns(self.dense, self.compact, rows)
         return found[0] if vectors.ndim == 1 else found
 
-    def leading(self, count: int) -> "Columns":
+    def leading(self, count: int) -> Columns:
         """The first columns, which must be dense."""
         values = np.ascontiguousarray(self.dense[:, :count])
         return Columns(values, self.mean[:count], self.scale[:count], self.shapes[:, :count])
 
-    def followed_by(self, more: "Columns") -> "Columns":
+    def followed_by(self, more: Columns) -> Columns:
         """`more` is dense."""
         ours, theirs = ((c.dense, c.mean, c.scale, c.shapes) for c in (self, more))
         dense, mean, scale, shapes = map(np.hstack, zip(ours, theirs, strict=True))
         return replace(self, dense=dense, mean=mean, scale=scale, shapes=shapes)
 
-    def without(self, positions: Ints) -> "Columns":
+    def without(self, positions: Ints) -> Columns:
         """With these columns blanked, as if they had been constant."""
         if not len(positions):
             return self

@@ -22,7 +22,7 @@ class Curve:
     slopes: Floats  # what is taken from each bend to leave it no average slope
 
     @classmethod
-    def over(cls, column: int, values: Floats, count: int, weights: Floats | None) -> "Curve":
+    def over(cls, column: int, values: Floats, count: int, weights: Floats | None) -> Curve:
         splines = NaturalSplines.over(np.sort(values), count, by_tails=True)
         shares = (np.ones(len(values)) if weights is None else weights) / len(values)
         return cls(column, splines.knots, splines.totals(values, shares, derivative=True)[1:-1])

@@ -33,7 +33,7 @@ class Outcome:
     level: float = 0  # the mean of the stand-in, if the family is not linear
 
     @classmethod
-    def of(cls, family: bindings.FamilyView, y: Floats, inputs: RowInputs) -> "Outcome":
+    def of(cls, family: bindings.FamilyView, y: Floats, inputs: RowInputs) -> Outcome:
         given = (inputs.offset, inputs.trials)
         offset, trials = (None if block is None else block.floats()[:, 0] for block in given)
         return cls(family, y, offset, trials)
@@ -64,7 +64,7 @@ class Outcome:
         """One, unless the response is an amount; see family/family.pyx."""
         return 1 if self.trials is None or self.family.has_trials else float(self.trials[0])
 
-    def standardized(self, weights: Floats | None) -> tuple["Outcome", Floats, float, float]:
+    def standardized(self, weights: Floats | None) -> tuple[Outcome, Floats, float, float]:
         """This with its level; the y that the core starts from; and that y's mean and scale."""
         if (events := self.family.events_per_unit(self)) != 1:
             trials = np.full(len(self.response), events)

@@ -120,12 +120,12 @@ class Problem:
             self.data.compact,
         )
 
-    def within(self, rows: Ints, notes: tuple[str, ...]) -> "Problem":
+    def within(self, rows: Ints, notes: tuple[str, ...]) -> Problem:
         """Record that the data were these rows of the user's, and why."""
         rows = rows if self.rows is None else rows[self.rows]
         return replace(self, rows=rows, notes=notes + self.notes)
 
-    def with_curves(self, knots: tuple[int, ...]) -> "Problem":
+    def with_curves(self, knots: tuple[int, ...]) -> Problem:
         """With bends for each smooth column, from that many knots. It must have none yet."""
         curves = tuple(
             Curve.over(j, self.data.column(j), count, self.weights)

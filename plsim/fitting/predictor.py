@@ -56,7 +56,7 @@ class Predictor:
     absorbed: tuple[FixedEffects, ...]
 
     @classmethod
-    def of(cls, solution: Solution) -> "Predictor":
+    def of(cls, solution: Solution) -> Predictor:
         problem, points, sets = solution.problem, solution.points, []
         (edges, levels), absorbed = points.table, problem.absorbed
         for k in () if absorbed is None else absorbed.places.argsort():

@@ -91,9 +91,7 @@ class Solution:
     requested_anchor: int = -1
     widest: Estimate | None = None  # least squares on every column, if the search came by it
     validation: PenaltyPath | None = None  # if lam was cross-validated
-    before_validation: "Solution | None" = (
-        None  # and the refitted choice of EBIC that it started at
-    )
+    before_validation: Solution | None = None  # and the refitted choice of EBIC that it started at
 
     @property
     def leaves_some_out(self) -> bool:

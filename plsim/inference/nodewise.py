@@ -30,7 +30,7 @@ class Nodewise(NamedTuple):
     density: float = 0  # a z score for many omitted columns that matter
     omitted_share: Share = Share()  # that they explain
 
-    def update(self, places: Ints, other: "Nodewise") -> None:
+    def update(self, places: Ints, other: Nodewise) -> None:
         """Take another regression of some nodes, unless it explains them wholly."""
         usable = other.products > 0
         places = places[usable]

@@ -29,5 +29,5 @@ def _information_ratio(leverage: Floats, weights: Floats, curvature: Floats) -> 
     odds = curvature * leverage / (1 - leverage)
     for _ in range(4):  # until the observed leverages have the same sum
         odds *= (leverage.sum() + 1e-300) / ((odds / (1 + odds)).sum() + 1e-300)
-    observed = (weights * curvature) @ (1 / (1 + odds)) / weights.sum()
+    observed = float((weights * curvature) @ (1 / (1 + odds)) / weights.sum())
     return float(np.average(1 - leverage, weights=weights) / max(observed, 1 - MAX_LEVERAGE))

@@ -54,7 +54,7 @@ class Scores:
             return vectors.T @ self.take(columns)
         return self.matrix().products(np.ascontiguousarray(vectors))[:, columns]
 
-    def followed_by(self, more: Floats) -> "Scores":
+    def followed_by(self, more: Floats) -> Scores:
         squares = self.squares
         if squares is not None:
             squares = np.append(squares, np.square(more).sum(axis=0))

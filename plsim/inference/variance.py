@@ -96,7 +96,7 @@ class Covariance(NamedTuple):
     df: Floats  # of each estimate
 
     @classmethod
-    def of(cls, rows: Floats, noise: Noise) -> "Covariance":
+    def of(cls, rows: Floats, noise: Noise) -> Covariance:
         robust, modelled = np.zeros((2, rows.shape[1], rows.shape[1]))
         for block in noise.dependence.row_blocks(min(rows.shape[1], 512)):
             part = rows[block]

@@ -1,17 +1,14 @@
 """What all plots share."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.transforms import ScaledTranslation
 
 from plsim.report.layout import printable
 from plsim.support import extras
 from plsim.support.types import Floats
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#7f7f7f"
 #: More points than this only blacken a plot, and slow it down.
@@ -46,8 +43,6 @@ def scatter(ax: Axes, x: Floats, y: Floats, name: str | None = None) -> None:
 
 def legend_below(ax: Axes, *entries: Any) -> None:
     """For plots with no empty corner. The gap is in points, so it suits axes of any height."""
-    from matplotlib.transforms import ScaledTranslation
-
     shifted = ax.transAxes + ScaledTranslation(0, -34 / 72, ax.figure.dpi_scale_trans)
     place: dict[str, Any] = {"bbox_to_anchor": (0.5, 0), "bbox_transform": shifted}
     ax.legend(*entries, loc="upper center", ncols=4, fontsize="small", frameon=False, **place)

@@ -1,18 +1,12 @@
 """Plots of derived estimates."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from plsim.report.axes import BLUE, ensure, label, reference_line
 from plsim.report.layout import percent
 from plsim.report.results import Effects
 from plsim.report.summaries import MAX_ROWS, leading
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 #: A curve with fewer points than this is drawn as separate intervals.
 DENSE_CURVE = 12

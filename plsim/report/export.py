@@ -1,7 +1,5 @@
 """Results as CSV and JSON text."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json

@@ -1,12 +1,11 @@
 """Plots of a sparse fit."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import ndtri
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.ticker import LogLocator, NullFormatter
 
 from plsim.fitting.quality import Quality
 from plsim.inference.link.bands import LinkBands
@@ -26,10 +25,6 @@ from plsim.report.results import Fit
 from plsim.report.summaries import SCALES
 from plsim.support.messages import check_choice, check_level
 from plsim.support.types import Term
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 
 INDEX_LABEL = r"index $Z\alpha$"
 #: As many as matplotlib's default colours, less its grey.
@@ -194,8 +189,6 @@ class FitPlots:
 
 def _plain_log_ticks(ax: Axes) -> None:
     """Within a decade or two, matplotlib's own labels are either absent or overlap."""
-    from matplotlib.ticker import LogLocator, NullFormatter
-
     low, high = sorted(ax.get_xlim())
     if high < 300 * low:
         ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))

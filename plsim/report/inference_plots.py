@@ -1,10 +1,7 @@
 """Plots of intervals and tests."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from plsim.report.axes import BLUE, GREY, ORANGE, ensure, label, legend_below, reference_line
 from plsim.report.layout import percent
@@ -12,10 +9,6 @@ from plsim.report.results import Inference
 from plsim.report.summaries import MAX_ROWS, PARTS, choose_rows, is_fixed, is_tested
 from plsim.support.messages import check_level
 from plsim.support.types import Ints, Terms
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 
 COLOURS = {"index": ORANGE, "linear": BLUE}
 MAX_PEAK_LABELS = 10

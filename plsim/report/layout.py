@@ -125,7 +125,7 @@ def _section_text(section: Section) -> list[str]:
     lines = []
     for name, *cells in rows:
         lead = name.ljust(first) if len(name) <= first else f"{name}\n{' ' * first}"
-        lines.append("  ".join([lead, *map(str.rjust, cells, widths[1:])]).rstrip())
+        lines.append("  ".join([lead, *map(str.rjust, cells, widths[1:], strict=True)]).rstrip())
     lines.insert(1, "-" * len(lines[0]))
     return [section.title, *(lines if section.rows else ()), *map(_wrap, section.remarks)]
 

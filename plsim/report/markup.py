@@ -1,13 +1,9 @@
 """A summary as Markdown and as LaTeX. Users' names are escaped, so that they stay text."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from plsim.report.layout import Section, Summary
+lazy from plsim.report.layout import Section, Summary
 
 LATEX = str.maketrans(
     {c: "\\" + c for c in "&%$#_{}"}

@@ -1,16 +1,11 @@
 """The main plots of one analysis on one figure."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from matplotlib.figure import Figure
 
 from plsim.report.fit_plots import FitPlots
 from plsim.report.inference_plots import InferencePlots
 from plsim.report.results import Inference
 from plsim.support import extras
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 def overview(

@@ -1,7 +1,5 @@
 """What the summaries of a fit, of its inference and of derived estimates say."""
 
-from __future__ import annotations
-
 import numbers
 import sys
 from collections.abc import Sequence

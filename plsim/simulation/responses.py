@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import gammaincinv, ndtr
+lazy from scipy import stats
 
 from plsim.data.options import family_named
 from plsim.support.types import Floats
@@ -36,8 +37,6 @@ class Response:
         self, predictor: Floats, noise: Floats, rng: np.random.Generator
     ) -> tuple[Floats, dict[str, Any]]:
         """y, as the quantile that the standard normal noise gives; and the keywords to fit it."""
-        from scipy import stats
-
         options: dict[str, Any] = {"family": self.family}
         if self.exposure:
             options["offset"] = np.log(rng.uniform(0.3, 3, len(noise)))

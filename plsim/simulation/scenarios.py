@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
+lazy from scipy.signal import lfilter
 
 from plsim.simulation.designs import (
     COVARIATES,
@@ -202,8 +203,6 @@ class Scenario:
 
 def _persistent(values: Floats, rho: float) -> Floats:
     """Autoregressive down the rows, with the variance of the values."""
-    from scipy.signal import lfilter
-
     shocks = values * np.sqrt(1 - rho**2)
     shocks[0] = values[0]
     return lfilter([1], [1, -rho], shocks, axis=0)

@@ -1,8 +1,8 @@
 """Hold BLAS to one thread while plsim works, and leave its limits as they were found.
 
-threadpoolctl finds the libraries, but the usual ones are called directly. Its own setters differ
-in scope between versions, and from 3.8 they give OpenBLAS to the first thread that calls them and
-ignore all others: plsim's limit would lock out the user's, or never be lifted.
+threadpoolctl finds the libraries, but the usual ones are called directly. Its own setters give
+OpenBLAS to the first thread that calls them and ignore all others: plsim's limit would lock out
+the user's, or never be lifted.
 """
 
 import threading
@@ -34,13 +34,6 @@ def _plain_limit(get: Callable[[], int], put: Callable[[int], object], per_threa
     return _Limit(get, hold, release, per_thread)
 
 
-def _openmp_is_in_charge(symbols: Any) -> bool:
-    """Before 3.7, threadpoolctl sets OpenBLAS's own limit. Once that has been set, OpenBLAS 0.3.34
-    hangs under a lower limit of OpenMP's, so the two ways must not be mixed."""
-    version = tuple(map(int, threadpoolctl.__version__.split(".")[:2]))
-    return version >= (3, 7) and hasattr(symbols, "omp_set_num_threads")
-
-
 def _limit_of(library: Any) -> _Limit:
     symbols = library.dynlib
     if library.internal_api == "mkl":
@@ -49,7 +42,7 @@ def _limit_of(library: Any) -> _Limit:
         return _Limit(symbols.MKL_Get_Max_Threads, lambda: swap(1), swap, per_thread=True)
     if library.internal_api != "openblas":
         return _plain_limit(library.get_num_threads, library.set_num_threads, per_thread=False)
-    if library.threading_layer == "openmp" and _openmp_is_in_charge(symbols):
+    if library.threading_layer == "openmp" and hasattr(symbols, "omp_set_num_threads"):
         get, put = symbols.omp_get_max_threads, symbols.omp_set_num_threads
         return _plain_limit(get, put, per_thread=True)
     # Wheels add a prefix or a suffix to the name openblas_get_num_threads.

@@ -24,7 +24,7 @@ class Message(str):
 
     command_line: str
 
-    def __new__(cls, library: str, command_line: str = "") -> "Message":
+    def __new__(cls, library: str, command_line: str = "") -> Message:
         message = super().__new__(cls, library)
         message.command_line = command_line
         return message

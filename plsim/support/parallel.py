@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from plsim.support import extras
 from plsim.support.blas import single_threaded_blas
@@ -11,16 +11,12 @@ from plsim.support.cancellation import JobGroup
 from plsim.support.progress import progress_bar
 from plsim.support.threads import count_workers
 
-Shared = TypeVar("Shared")
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 #: Batches are small enough to balance the load, and large enough to hide the cost of sending them.
 BATCHES_PER_WORKER = 8
 LARGEST_BATCH = 64
 
 
-def map_batches(
+def map_batches[Shared, Item, Result](
     function: Callable[[Shared, Item], Result],
     shared: Shared,
     items: Iterable[Item],
@@ -30,7 +26,7 @@ def map_batches(
     count: int | None = None,
     threads: bool = False,
     default_jobs: int = 1,
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Yield function(shared, item) for each item, in order.
 
     `function` is defined at module level, leaves `shared` unchanged and runs with one BLAS thread.
@@ -56,8 +52,7 @@ def map_batches(
     if client is not None and workers > 1:
         # Dask replaces this future by the data, which each worker then holds once.
         [sent] = client.scatter([parcel], broadcast=True, hash=False)
-    stream = iter(items)
-    batches = iter(lambda: list(itertools.islice(stream, size)), [])
+    batches = itertools.batched(items, size, strict=False)
     tasks = (joblib.delayed(_run)(function, sent, _Parcel(batch)) for batch in batches)
     parallel = joblib.Parallel(n_jobs, return_as="generator", batch_size=1, **hint)
     results = parallel(tasks)
@@ -86,7 +81,9 @@ class _Parcel:
         return _Parcel, (self.content,)  # a group's lock cannot leave the process
 
 
-def _run(function: Callable[[Any, Any], Result], shared: _Parcel, batch: _Parcel) -> list[Result]:
+def _run[Result](
+    function: Callable[[Any, Any], Result], shared: _Parcel, batch: _Parcel
+) -> list[Result]:
     jobs = shared.jobs
     with jobs.membership():
         if jobs.cancelled:

@@ -15,7 +15,7 @@ class NaturalSplines:
         self._pieces = self._polynomials()
 
     @classmethod
-    def over(cls, ascending: Floats, count: int, by_tails: bool = False) -> "NaturalSplines":
+    def over(cls, ascending: Floats, count: int, by_tails: bool = False) -> NaturalSplines:
         """With at most `count` knots. They are rounded, so that none gives a row's value away.
 
         With `by_tails` they crowd only as far as the tails are long, so even values get even knots.

@@ -5,15 +5,11 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
 
 from plsim._core.bindings import Control
 from plsim.support.blas import single_threaded_blas
 from plsim.support.cancellation import stop_with_group
 from plsim.support.progress import progress_bar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 #: Below this many matrix entries a job takes milliseconds, and threads cost more than they give.
 SMALL_JOB = 150_000
@@ -23,7 +19,7 @@ POLL_SECONDS = 0.05
 
 
 def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def count_workers(n_jobs: int | None, default: int | None) -> int:
@@ -35,7 +31,7 @@ def count_workers(n_jobs: int | None, default: int | None) -> int:
     return int(min(n_jobs, 256) if n_jobs > 0 else max(1, _cores() + 1 + n_jobs))
 
 
-class _Worker(threading.Thread, Generic[Result]):
+class _Worker[Result](threading.Thread):
     """One call on a thread. Unlike an executor, it also works once the main thread has ended."""
 
     def __init__(self, call: Callable[[], Result]) -> None:
@@ -69,7 +65,7 @@ class _Worker(threading.Thread, Generic[Result]):
         return self._result
 
 
-def map_threads(
+def map_threads[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], workers: int
 ) -> list[Result]:
     """Apply the function to each item. Return, or raise a failure, only when no call is running."""
@@ -98,7 +94,7 @@ def map_threads(
     return [results[position] for position in range(len(items))]
 
 
-def _pop(waiting: deque[Item]) -> Item | None:
+def _pop[Item](waiting: deque[Item]) -> Item | None:
     try:
         return waiting.popleft()
     except IndexError:
@@ -109,7 +105,7 @@ def _fan_out(task: Callable[[int], None], workers: int) -> None:
     map_threads(task, range(workers), workers)
 
 
-def run_job(
+def run_job[Result](
     job: Callable[[Control], Result], size: float, n_jobs: int | None, label: str | None = None
 ) -> Result:
     """Call job(control), where `size` counts matrix entries and `label` titles a progress bar.

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from plsim.data.columns import Columns
 from plsim.support.types import Floats, Ints
@@ -19,7 +20,7 @@ class Dummies:
         self.columns, self.matrix, self._gram = columns, matrix, (matrix.T @ matrix).tocsr()
 
     @classmethod
-    def among(cls, data: Columns, binary: Ints) -> "Dummies | None":
+    def among(cls, data: Columns, binary: Ints) -> Dummies | None:
         """All these columns or else the rare ones, if they are sparse and fewer than the rows."""
         n, positive = data.shape[0], np.empty(0, int)
         for _, values in data.batches(binary):
@@ -31,8 +32,6 @@ class Dummies:
         chosen = counts <= (n if counts.sum() <= MAX_PER_ROW * n else n / MAX_PER_ROW)
         if not 0 < chosen.sum() < n - 3:
             return None
-        from scipy.sparse import csr_array
-
         columns, rare_is_positive = binary[chosen], (positive == counts)[chosen]
         cells = [(np.arange(n), np.full(n, len(columns)))]
         for part, values in data.batches(columns):

@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from pathlib import Path
+lazy import resource
 
 from plsim._core.bindings import is_worth_sparing, screen_bytes
 from plsim.support.messages import compose, keyword
@@ -74,8 +75,6 @@ def available_memory() -> float:
     """Bytes: the least of what the machine, the container and the process's limit leave."""
     if sys.platform == "win32":
         return math.inf
-    import resource
-
     machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     room = [1024 * _number("/proc/meminfo", "MemAvailable:", machine / 1024)]
     container = _number("/sys/fs/cgroup/memory.max", "", math.inf)

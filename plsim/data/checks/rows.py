@@ -81,14 +81,14 @@ class RowInputs(NamedTuple):
     absorb: Labels | None = None
 
     @classmethod
-    def read(cls, options: DataOptions) -> "RowInputs":
+    def read(cls, options: DataOptions) -> RowInputs:
         given = {name: getattr(options, name) for name in cls._fields}
         return cls(**{k: _READERS[k](v, k) for k, v in given.items() if v is not None})
 
     def blocks(self) -> list[Block]:
         return [block for block in self if block is not None]
 
-    def take(self, rows: Ints) -> "RowInputs":
+    def take(self, rows: Ints) -> RowInputs:
         return RowInputs._make(None if block is None else block.take(rows) for block in self)
 
     def choose_rows(self, gaps: Sequence[Gaps], missing: str) -> tuple[Ints, tuple[str, ...]]:

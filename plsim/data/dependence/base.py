@@ -42,10 +42,10 @@ class Dependence(ABC):
     needs_basis: bool
 
     @abstractmethod
-    def reordered(self, order: Ints) -> "Dependence":
+    def reordered(self, order: Ints) -> Dependence:
         """The same, for the rows in another order."""
 
-    def adapted(self, residual: Floats) -> "Dependence":
+    def adapted(self, residual: Floats) -> Dependence:
         """The same, with any tuning that a fit's residuals call for."""
         return self
 

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import csc_array
 
 from plsim.data.dependence.base import CHUNK, MAX_LEVERAGE, Dependence, Hat, Independent, Smoothed
 from plsim.support.types import Floats, Ints
@@ -20,8 +21,6 @@ class Clustered(Dependence):
 
     @cached_property
     def _membership(self) -> Any:
-        from scipy.sparse import csc_array
-
         n = len(self.labels)
         return csc_array((np.ones(n), self.labels, np.arange(n + 1)))
 

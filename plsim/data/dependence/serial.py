@@ -8,6 +8,7 @@ where Newey and West's normal one does not (Lazarus, Lewis, Stock and Watson, 20
 import math
 
 import numpy as np
+lazy from scipy.fft import dct
 
 from plsim.data.dependence.base import Dependence
 from plsim.data.dependence.clusters import Clustered
@@ -41,8 +42,6 @@ class Serial(Clustered):
         return Serial(self._periods.labels, max(min(self.cosines, int(most)), FEWEST_COSINES))
 
     def pool(self, products: Floats) -> Floats:
-        from scipy.fft import dct
-
         series = self._periods.unit_sums(products)
         slowest = dct(series, axis=0, norm="ortho", overwrite_x=True)[1 : self.cosines + 1]
         return slowest * math.sqrt(len(series) / self.cosines)

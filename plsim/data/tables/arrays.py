@@ -50,7 +50,7 @@ class Block:
         else:
             try:
                 out[:] = values
-            except (TypeError, ValueError, OverflowError):
+            except TypeError, ValueError, OverflowError:
                 self._write_objects(out)
 
     def floats(self) -> Floats:
@@ -86,7 +86,7 @@ class Block:
         """Text is converted whole, so that an error names the right row."""
         return self.values if self.values.dtype.kind in "biuf" else self.floats()
 
-    def take(self, rows: Ints) -> "Block":
+    def take(self, rows: Ints) -> Block:
         values = self.values if isinstance(self.values, np.ndarray) else self.values.tocsr()
         return Block(self.title, values[rows])
 
@@ -151,7 +151,7 @@ def parse_number(value: Any) -> float | None:
         return None
     try:
         return float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None
 
 

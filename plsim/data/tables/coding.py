@@ -117,7 +117,7 @@ class Layout(NamedTuple):
     named: bool = False
 
     @classmethod
-    def of(cls, block: Block) -> "Layout":
+    def of(cls, block: Block) -> Layout:
         labels = block.labels or (block.names if block.named and not block.factors else None)
         return cls(block.title, block.shape[1], labels, block.levels, block.named)
 

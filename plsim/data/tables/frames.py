@@ -75,17 +75,17 @@ class Frame:
     def series(self, j: int) -> Any:
         return self.table.get_column(self.labels[j])
 
-    def select(self, columns: Sequence[int]) -> "Frame":
+    def select(self, columns: Sequence[int]) -> Frame:
         if 2 * len(columns) > len(self.labels) and (np.diff(columns) > 0).all():
             # polars makes a Python object for each column that is named, so name the fewer.
             others = np.setdiff1d(np.arange(len(self.labels)), columns).tolist()
             return Frame(self.table.drop([self.labels[j] for j in others]))
         return Frame(self.table.select([self.labels[j] for j in columns]))
 
-    def rename(self, labels: tuple[str, ...]) -> "Frame":
+    def rename(self, labels: tuple[str, ...]) -> Frame:
         return Frame(self.table.rename(dict(zip(self.labels, labels, strict=True))))
 
-    def take(self, rows: Ints) -> "Frame":
+    def take(self, rows: Ints) -> Frame:
         return Frame(self.table[rows])
 
     def encode(self, j: int) -> tuple[list[Any], Ints, bool]:
@@ -138,7 +138,7 @@ class PandasFrame(Frame):
     def numbers(self) -> Any:
         try:
             return self.table.to_numpy(float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return self.table.to_numpy(float, na_value=np.nan)
 
     @pandas_turn()

@@ -24,7 +24,7 @@ class Labels(Block):
     def names(self) -> tuple[str, ...]:
         return (self.title,) * self.shape[1]
 
-    def take(self, rows: Ints) -> "Labels":
+    def take(self, rows: Ints) -> Labels:
         return Labels(self.title, self.values[rows], self.distinct)
 
     def codes(self, column: int = 0) -> tuple[Ints, Any]:

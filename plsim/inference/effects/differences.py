@@ -26,7 +26,7 @@ class Pairs(NamedTuple):
     across: Floats  # and the rest of its error
 
     @classmethod
-    def of(cls, family: FamilyView, first: Found, second: Found, gap: Found) -> "Pairs":
+    def of(cls, family: FamilyView, first: Found, second: Found, gap: Found) -> Pairs:
         """What is not identified is carried as zeros."""
         one, other, error = (np.nan_to_num(f.std_error, posinf=0) for f in (first, second, gap))
         along = np.clip((one**2 - other**2 + error**2) / (2 * error + 1e-300), -one, one)

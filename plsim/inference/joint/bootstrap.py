@@ -61,8 +61,8 @@ def _tail_of_maxima(maxima: Singles, level: float, count: int) -> float:
 def simultaneous_tail(noise: Noise, rows: Floats, columns: Ints, level: float, seed: int) -> float:
     if len(columns) < 2:
         return 1 - level
-    maxima = np.max([block.max(axis=0) for block in _absolute_draws(noise, rows, columns, seed)], 0)
-    return _tail_of_maxima(maxima, level, len(columns))
+    maxima = [block.max(axis=0) for block in _absolute_draws(noise, rows, columns, seed)]
+    return _tail_of_maxima(np.vstack(maxima).max(axis=0), level, len(columns))
 
 
 def tail_of_root(root: Floats, level: float, seed: int) -> float:

@@ -101,11 +101,10 @@ def ellipsoid(combined: Contrasts, noise: Noise) -> Ellipsoid:
         wishart = noise.joint_df(rows, whitener)
         # Take out of the covariance what the omitted terms' own effects put into the residuals.
         own = combined.correction @ whitener
-        share = min(own @ own / wishart, MAX_OWN_SHARE)
-        covariance -= np.outer(combined.correction, combined.correction) * (
-            share / (own @ own + 1e-300)
-        )
-        whitener += np.outer(whitener @ own, own) * ((1 - share) ** -0.5 - 1) / (own @ own + 1e-300)
+        square = float(own @ own) + 1e-300
+        share = min(square / wishart, MAX_OWN_SHARE)
+        covariance -= np.outer(combined.correction, combined.correction) * (share / square)
+        whitener += np.outer(whitener @ own, own) * ((1 - share) ** -0.5 - 1) / square
         df, multiple = hotelling(rank, wishart)
     return Ellipsoid(center, covariance, whitener, rank, df, multiple, blind)
 

@@ -67,7 +67,7 @@ class MeanModel:
     events_per_unit: float
 
     @classmethod
-    def of(cls, working: WorkingModel) -> "MeanModel":
+    def of(cls, working: WorkingModel) -> MeanModel:
         model, problem = working.model, working.model.problem
         support, knots = np.flatnonzero(model.estimate.active), link_splines(model).knots
         surface = Surface(support, model.estimate.coef[support], model.stretch, knots, knots)

@@ -7,7 +7,7 @@ whether or not y's index is right: the double robustness of Ma and Zhu (2013).
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import betaincinv
@@ -23,8 +23,6 @@ from plsim.inference.index.identification import LEVEL, link_evidence
 from plsim.inference.linearization import Linearization
 from plsim.inference.variance import orthonormalize
 from plsim.support.types import Floats
-
-Result = TypeVar("Result")
 
 #: Limits on the cost: each suspect takes a fit of its own.
 MAX_SUSPECTS, MAX_FEATURES = 10, 500
@@ -44,7 +42,9 @@ def find_proxies(solution: Solution, control: bindings.Control) -> Proxies | Non
     return Proxies(list(found), np.column_stack(list(found.values()))) if found else None
 
 
-def _shared(problem: Problem, key: object, find: Callable[..., Result], *arguments: Any) -> Result:
+def _shared[Result](
+    problem: Problem, key: object, find: Callable[..., Result], *arguments: Any
+) -> Result:
     """find(problem, *arguments) does not look at y, so many responses need it only once."""
     if key not in problem.shared:
         problem.shared[key] = find(problem, *arguments)

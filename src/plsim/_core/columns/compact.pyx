@@ -47,8 +47,8 @@ cdef int measure_compact(const Columns* columns, const double* weights, double* 
             count = list_values(&raw.compact, j, n, weights, values, values + n)
         else:
             read_block(&raw, 0, n, raw.compact.first + j, width, values, width)
-        status = standardize(values, count, width, values + n if is_sparse else weights, mean + j,
-                             scale + j, shapes + j if shapes else NULL)
+        status = standardize(values, count, width, weights if not is_sparse else values + n,
+                             mean + j, scale + j, shapes + j if shapes else NULL)
     release(&arena)
     return status
 

@@ -47,7 +47,7 @@ cdef Profile new_profile(Arena* arena, const Problem* problem, double given_band
     cdef Effects effects = problem.effects
     effects.codes = ints(arena, n * effects.sets)
     cdef Smoother smoother = new_smoother(  # implicit scores share their strips among the workers
-        arena, n, u, weights, n, NULL, NULL if spares_scores(problem) else runner)
+        arena, n, u, weights, n, NULL, runner if not spares_scores(problem) else NULL)
     return Profile(
         problem, runner, given_bandwidth, smoother,
         ints(arena, n), ints(arena, n), u, shares, weights, doubles(arena, n), doubles(arena, n),

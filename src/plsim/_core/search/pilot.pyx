@@ -42,7 +42,7 @@ cdef void rank_keys(const Problem* problem, Arena* arena, double* keys) noexcept
         if is_compact:
             read_block(columns, 0, n, left, width, strip, width)
         for i in range(n):
-            row = strip + i * width if is_compact else index_row(problem, i)
+            row = index_row(problem, i) if not is_compact else strip + i * width
             keys[i] += 1e-7 * dot(width, row, row)
 
 

@@ -47,7 +47,7 @@ cdef void smooth(const Smoother* s, const double* v, double* level, double* slop
     if count:
         bins.average(&s.rows, v, s.scratch)
     if count == 0 or s.at:
-        sweep.smooth(&s.points, s.scratch if count else v, level, slope)
+        sweep.smooth(&s.points, v if count == 0 else s.scratch, level, slope)
         return
     sweep.smooth(&s.points, s.scratch, s.scratch + count, s.scratch + 2 * count)
     bins.interpolate(&s.rows, s.scratch + count, level)
