@@ -45,6 +45,12 @@ def genotypes(n: int, q: int) -> Data:
     return response(Z, 0.4 * X[:, :5], rng), Z, X
 
 
+def interpreter(variable: str, holding: str) -> str:
+    if not (python := os.environ.get(variable)):
+        raise Unavailable(f"set {variable} to the python of an environment with {holding}")
+    return python
+
+
 def data_file(name: str) -> Path:
     folder = os.environ.get("PLSIM_DATA")
     if not folder or not Path(folder, name).exists():

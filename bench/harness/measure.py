@@ -17,6 +17,20 @@ import numpy as np
 from harness.tables import Bytes, Seconds
 from plsim.support.types import Floats
 
+ELSEWHERE = """
+import sys, time, statistics, warnings, numpy as np
+sys.path.append(sys.argv[2])
+import {module}
+warnings.simplefilter("ignore")
+globals().update(np.load(sys.argv[1]))
+times, end = [], time.perf_counter() + 1
+while len(times) < 3 or time.perf_counter() < end:
+    start = time.perf_counter()
+    {call}
+    times.append(time.perf_counter() - start)
+print(statistics.median(times[1:]))
+"""
+
 
 class Timing(NamedTuple):
     seconds: Seconds
@@ -63,6 +77,15 @@ def run_python(*arguments: str) -> str:
     """A new interpreter's output. -P keeps a checkout from shadowing the installed package."""
     command = [sys.executable, "-P", *arguments]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def timed_in(python: str, module: str, call: str, **arrays: Floats) -> Seconds:
+    """The median time of `call`, an expression in a module and the arrays, under this Python."""
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(file := Path(folder, "arrays.npz"), **arrays)
+        script = ELSEWHERE.format(module=module, call=call)
+        command = [python, "-P", "-c", script, file, Path(__file__).parents[1]]
+        return Seconds(subprocess.check_output(command, text=True))
 
 
 def footprint(call: Callable[..., Any], arrays: Sequence[Floats]) -> Footprint:

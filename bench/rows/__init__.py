@@ -25,6 +25,7 @@ ROWS = {
     "tall": large.tall,
     "compact": large.compact,
     "families": families.families,
+    "wide-families": families.wide_families,
     "absorbed": families.absorbed,
     "release": release.against_the_release,
     "growth-n": growth.in_rows,

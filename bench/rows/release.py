@@ -1,47 +1,26 @@
 """This version against 0.1.0, whose interpreter is named by PLSIM_RELEASE."""
 
-import os
-import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 from harness import inputs
-from harness.tables import Line, Seconds
+from harness.measure import timed_in
+from harness.tables import Line
 from harness.targets import faster
 
 from plsim.simulation import draw
 
-#: Both versions run this, each in a new interpreter.
-SCRIPT = """
-import sys, time, statistics, warnings, numpy as np, plsim
-warnings.simplefilter("ignore")
-y, Z, X = (np.load(f"{{sys.argv[1]}}/{{name}}.npy") for name in "yZX")
-times, end = [], time.perf_counter() + 1
-while len(times) < 2 or time.perf_counter() < end:
-    start = time.perf_counter()
-    {call}
-    times.append(time.perf_counter() - start)
-print(statistics.median(times[1:]))
-"""
 WHOLE = "plsim.fit(y, Z, X).infer().conf_int()"
 
 
 def against_the_release(quick: bool) -> Iterator[Line]:
     """Whole jobs and many responses, in both versions."""
-    if not (release := os.environ.get("PLSIM_RELEASE")):
-        raise inputs.Unavailable("set PLSIM_RELEASE to the python of an environment with 0.1.0")
-    for work, data, call, factor in _jobs():
-        with tempfile.TemporaryDirectory() as folder:
-            for name, array in zip("yZX", data, strict=True):
-                np.save(Path(folder, name), array)
-            command = ["-P", "-c", SCRIPT.format(call=call), folder]
-            ours, theirs = (
-                Seconds(subprocess.check_output([python, *command], text=True))
-                for python in (sys.executable, release)
-            )
+    release = inputs.interpreter("PLSIM_RELEASE", "0.1.0")
+    for work, (y, Z, X), call, factor in _jobs():
+        ours, theirs = (
+            timed_in(python, "plsim", call, y=y, Z=Z, X=X) for python in (sys.executable, release)
+        )
         yield faster(work, ours, "0.1.0", theirs, factor)
         if quick:
             return
