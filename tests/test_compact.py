@@ -161,3 +161,20 @@ def test_a_gap_in_single_precision_columns_is_named(data):
         plsim.fit(y, Z, X)
     with pytest.raises(ValueError, match=r"1 of 320 rows .* 'x13000'"):
         plsim.fit(y, Z, X, missing="drop").predict(Z, X)
+
+
+def test_regressions_that_use_many_implicit_columns_are_formed_in_parts():
+    rng = np.random.default_rng(0)
+    X = rng.binomial(2, 0.3, (4000, 3000)).astype(np.int8)
+    model = plsim.fit(X[:, 0] + rng.normal(size=len(X)), None, X)._working.model
+    scores, nodes = model.scores(), np.arange(9, dtype=np.intc)
+    found = [
+        bindings.Regressor(W, model.free_columns).regress(
+            nodes, 0.027, True, False, bindings.Control()
+        )
+        for W in (scores.matrix(), scores.take(np.arange(3000)))
+    ]
+    assert scores.implicit
+    assert (found[0][1] < 0.85 * len(X)).all()  # so hundreds of columns were chosen for each
+    assert_allclose(found[0][0], found[1][0], atol=1e-7)
+    assert_allclose(found[0][4], found[1][4], atol=1e-10)

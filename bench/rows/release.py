@@ -6,21 +6,24 @@ from collections.abc import Iterator
 import numpy as np
 from harness import inputs
 from harness.measure import timed_in
-from harness.tables import Line
+from harness.tables import Line, Seconds
 from harness.targets import faster
 
 from plsim.simulation import draw
 
+#: The versions take turns, and each keeps its best round, since a shared machine has slow spells.
+ROUNDS, ENOUGH_SECONDS = 4, 6
 WHOLE = "plsim.fit(y, Z, X).infer().conf_int()"
 
 
 def against_the_release(quick: bool) -> Iterator[Line]:
     """Whole jobs and many responses, in both versions."""
-    release = inputs.interpreter("PLSIM_RELEASE", "0.1.0")
+    pythons = sys.executable, inputs.interpreter("PLSIM_RELEASE", "0.1.0")
     for work, (y, Z, X), call, factor in _jobs():
-        ours, theirs = (
-            timed_in(python, "plsim", call, y=y, Z=Z, X=X) for python in (sys.executable, release)
-        )
+        rounds: list[list[Seconds]] = []
+        while len(rounds) < (1 if quick else ROUNDS) and np.sum(rounds) < ENOUGH_SECONDS:
+            rounds.append([timed_in(python, "plsim", call, y=y, Z=Z, X=X) for python in pythons])
+        ours, theirs = map(Seconds, np.min(rounds, axis=0))
         yield faster(work, ours, "0.1.0", theirs, factor)
         if quick:
             return

@@ -19,7 +19,7 @@ from plsim.support.types import Floats, Ints, Mask, Singles
 #: Quantiles of the normal law.
 Z_90, Z_975 = 1.282, 1.960
 #: A regression that may give up only this share of a variance is not worth its time.
-LEAST_COST = 0.05
+LEAST_COST = 0.1
 #: The most numbers in a block of single-precision products.
 BLOCK = 1 << 21
 

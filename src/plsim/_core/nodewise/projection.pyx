@@ -9,6 +9,7 @@ from plsim._core.smooth.matrix cimport gather_matrix, held_matrix, multiply_matr
 
 cdef enum:
     TILE_ROWS = 32
+    MOST_FORMED = 4000000   # numbers of an implicit matrix, beyond twice the result
 
 
 cdef cloned add_squares(const double* rows, Index count, Index d, double sign,
@@ -144,7 +145,8 @@ cdef cloned sparse_rows(const double* matrix, Index rows, Index d, const Combina
 
 
 cdef int combine_held(const Projection* design, const Combination* terms, Index count, double* out,
-                      double* leverage, double* basis, const Runner* runner) noexcept nogil:
+                      Index ldo, double* leverage, double* basis,
+                      const Runner* runner) noexcept nogil:
     """A tile of rows at a time, so `out` may be the matrix."""
     cdef const double* matrix = design.matrix.held
     cdef Arena arena = Arena(NULL, False)
@@ -170,8 +172,8 @@ cdef int combine_held(const Projection* design, const Combination* terms, Index 
         if rank > 0:
             matmul(True, False, rows, count, rank, -1, selected, rows, adjustments, count, 1, tile,
                    count)
-        if count:  # else `out` may be NULL
-            memcpy(out + first * count, tile, rows * count * sizeof(double))
+        for i in range(rows if count else 0):  # else `out` may be NULL
+            memcpy(out + (first + i) * ldo, tile + i * count, count * sizeof(double))
         if leverage != NULL or basis != NULL:
             solve_lower(design.factor, design.ld, rank, selected, rows)
         if leverage != NULL:
@@ -209,11 +211,10 @@ cdef int* renumbered(Arena* arena, const int* columns, Index count,
     return out
 
 
-cdef int combine(const Projection* design, const Combination* terms, Index count, double* out,
-                 double* leverage, double* basis, const Runner* runner) noexcept nogil:
-    """Write the n x count residuals. Of an implicit matrix, only the columns in use are formed."""
-    if design.matrix.width == 0:
-        return combine_held(design, terms, count, out, leverage, basis, runner)
+cdef int combine_implicit(const Projection* design, const Combination* terms, Index count,
+                          double* out, Index ldo, double* leverage, double* basis,
+                          const Runner* runner) noexcept nogil:
+    """Only the columns in use are formed, and if they are many, for half the terms at a time."""
     cdef Arena arena = Arena(NULL, False)
     cdef int* used = ints(&arena, 2 * design.d)
     if arena.failed:
@@ -221,7 +222,13 @@ cdef int combine(const Projection* design, const Combination* terms, Index count
     cdef int* places = used + design.d
     cdef Projection part = design[0]
     part.d = list_used(design, terms, count, used, places)
-    cdef double* values = out if part.d == count else doubles(&arena, design.n * part.d)
+    cdef Index half = count // 2
+    if half and design.n * (part.d - 2 * count - 2 * design.rank) > MOST_FORMED:
+        release(&arena)
+        return (combine_implicit(design, terms, half, out, ldo, leverage, basis, runner)
+                or combine_implicit(design, terms + half, count - half, out + half, ldo, NULL, NULL,
+                                    runner))
+    cdef double* values = out if part.d == count == ldo else doubles(&arena, design.n * part.d)
     cdef Combination* own = <Combination*> take(&arena, count, sizeof(Combination))
     cdef Index k
     part.matrix = held_matrix(values, design.n, part.d)
@@ -231,6 +238,14 @@ cdef int combine(const Projection* design, const Combination* terms, Index count
         own[k].columns = renumbered(&arena, terms[k].columns, terms[k].size, places)
     cdef int status = NO_MEMORY if arena.failed else OK
     status = (status or gather_matrix(&design.matrix, used, part.d, values)
-              or combine_held(&part, own, count, out, leverage, basis, runner))
+              or combine_held(&part, own, count, out, ldo, leverage, basis, runner))
     release(&arena)
     return status
+
+
+cdef int combine(const Projection* design, const Combination* terms, Index count, double* out,
+                 double* leverage, double* basis, const Runner* runner) noexcept nogil:
+    """Write the n x count residuals."""
+    if design.matrix.width:
+        return combine_implicit(design, terms, count, out, count, leverage, basis, runner)
+    return combine_held(design, terms, count, out, count, leverage, basis, runner)
