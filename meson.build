@@ -28,8 +28,18 @@ if checked
   c_args += link_args + ['-fno-sanitize-recover=undefined', '-fno-omit-frame-pointer', '-g', '-O1']
 endif
 
+# SciPy names the integer of its BLAS, which may have 64 bits. The line is copied, not cimported:
+# under pyenv, ninja may run the Cython of another Python, which sees an older SciPy.
+configure_file(output: 'blas_types.pxd', capture: true, command: [py, '-c', '''
+import importlib.util, pathlib, re
+pxd = pathlib.Path(importlib.util.find_spec("scipy").origin).parent / "linalg/cython_blas.pxd"
+print("from libc.stdint cimport int64_t")
+print(re.search("ctypedef .+ blas_int", pxd.read_text())[0])
+'''])
+
 cython_args = [
   '-3', '-I', meson.current_source_dir() / 'src', '-I', meson.current_source_dir(),
+  '-I', meson.current_build_dir(),
   '-X', 'boundscheck=@0@,initializedcheck=@0@'.format(checked ? 'True' : 'False'),
   '-X', 'wraparound=False,cdivision=True,cpow=True,auto_pickle=False',
 ]

@@ -1,8 +1,9 @@
 """Dense linear algebra on row-major matrices, and the only calls to BLAS and LAPACK."""
 
+from blas_types cimport blas_int  # written by meson.build
 from libc.math cimport sqrt
 from libc.string cimport memset
-from scipy.linalg.cython_blas cimport blas_int, dgemm, dgemv, dsyrk, dtrsm, sgemm
+from scipy.linalg.cython_blas cimport dgemm, dgemv, dsyrk, dtrsm, sgemm
 from scipy.linalg.cython_lapack cimport dsygv
 
 from plsim._core.base.runtime cimport run, stopped, workers_for
