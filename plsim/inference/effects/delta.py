@@ -73,10 +73,11 @@ class Delta:
         self._slope = self.splines.curve(link.coef, self._index)[1]
         # How the link at each knot gives way, when a coefficient grows.
         self._to_response = model.root_weights / model.root_shares
-        self._yielding = sum(
+        parts = [
             self._along_columns(link.rows[b].T * self._to_response[b], self._slope, model.order[b])
             for b in model.blocks(link.rows)
-        )
+        ]
+        self._yielding: Floats = np.sum(parts, axis=0)
         self._reference_of: tuple[object, ...] = (None, None, None)
         #: Takes alpha's widening out of its rows. It goes back in, for the link's part too.
         self._unwiden = (
