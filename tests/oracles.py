@@ -121,11 +121,15 @@ def correction(problem, fit, lams, orthogonal, slope, sources=(), heirs=()):
         first, second = (
             node_residual(W, support, k, lam, True) for lam in (2 * lams.max(), lams[k])
         )
-        gains.append((first, second / (second @ W[:, k]) - first / (first @ W[:, k])))
+        chosen = np.abs(second @ W) < 1e-7
+        gains.append((second / (second @ W[:, k]) - first / (first @ W[:, k]), chosen))
     for j in np.flatnonzero(free):
         z = node_residual(W, support if orthogonal else [], j, lams[j], refit=orthogonal)
-        if j in heirs:
-            z = z + sum(first @ (z - W[:, j]) * gain for first, gain in gains)
+        for cure, chosen in gains if j in heirs else ():
+            others = W[:, chosen & (np.arange(problem.d) != j)]
+            loadings = cure @ others
+            if loadings @ loadings > np.sum((cure @ W[:, chosen]) ** 2) / 2:
+                z = z - cure * (loadings @ (z @ others)) / (loadings @ loadings)
         L[:, j] = root * z / (z @ W[:, j])
     L[:, :p] = L[:, :p] @ (np.eye(p) - np.outer(fit.coef[:p], fit.coef[:p]))
     rest = np.eye(n) - S

@@ -1,12 +1,10 @@
 """The nodewise regressions: each column of the score W on the others."""
 
 import math
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.blas import dgemm
+from scipy.linalg.blas import dger
 
 from plsim._core import bindings
 from plsim.data.dependence import Hat
@@ -18,6 +16,8 @@ from plsim.support.types import Floats, Ints, Mask
 
 #: Columns beyond this multiple of the universal level show in their neighbours' own lassos.
 STRONG = 2
+#: A regression leaves less than this product with the columns that it chose.
+ROUNDING = 1e-9
 ROWS = 4096
 
 
@@ -107,32 +107,38 @@ def _beside_omitted(
     if len(sources := again[(is_crowded & is_source)[again]]):
         plain = regressions.run(nodes[sources], STRONG * lam, omitted.importance)
         is_heir = ~(is_crowded | is_source) & (nodes >= model.problem.p) & (found.products > 0)
-        _pass_on(found, sources, plain, is_heir, partial(scores.products, columns=nodes))
+        final = found.residuals[:, sources] / found.products[sources]
+        cures = final - plain.residuals / np.where(plain.products > 0, plain.products, np.inf)
+        _pass_on(found, final, cures, is_heir, scores, nodes)
     is_judged = (is_crowded & model.estimate.active[nodes])[again]
     return found._replace(density=max(found.density, _largest_move(model, change[:, is_judged])))
 
 
 def _pass_on(
-    found: Nodewise,
-    sources: Ints,
-    plain: Nodewise,
-    is_heir: Mask,
-    times_score: Callable[[Floats], Floats],
+    found: Nodewise, final: Floats, cures: Floats, is_heir: Mask, scores: Scores, nodes: Ints
 ) -> None:
     """A node that is adjusted for a crowded term inherits its confounders, so it gets its cure too.
 
-    `plain` holds these terms' residuals on their strong neighbours alone. Node j has taken in as
-    much of such a residual as z_j holds beyond W_j, and that much is exchanged for the final one.
+    A cure is what the weak neighbours changed in that term's `final` l. Node j adds the multiple of
+    it that leaves z_j the least sum of squared products with those neighbours, itself excepted.
     """
-    change = found.residuals[:, sources] / found.products[sources]
-    change -= plain.residuals / np.where(plain.products > 0, plain.products, np.inf)
-    of_plain, of_change = np.split(times_score(np.hstack([plain.residuals, change])), 2)
-    multiples = (plain.residuals.T @ found.residuals - of_plain) * is_heir
-    growth = (multiples * of_change).sum(axis=0)
-    # Near copies of several crowded terms could be left with none of their own column.
-    multiples *= (is_safe := growth > -found.products / 2)
-    found.products[:] += growth * is_safe
-    dgemm(1, multiples.T, change.T, 1, found.residuals.T, overwrite_c=True)
+    products, on_chosen = np.empty((2, cures.shape[1], scores.width))
+    images = np.zeros_like(cures)
+    for run, strip in scores.strips():
+        products[:, run] = cures.T @ strip
+        on_chosen[:, run] = products[:, run] * (np.abs(final.T @ strip) < ROUNDING)
+        images += strip @ on_chosen[:, run].T
+    # One at a time, since several cures may remove the same bias.
+    for cure, image, product, chosen in zip(cures.T, images.T, products, on_chosen, strict=True):
+        own, total = chosen[nodes], chosen @ chosen
+        pull, rest = image @ found.residuals - own * found.products, total - own * own
+        # A node that makes up most of a cure would be left with little of its own column.
+        is_safe = is_heir & (rest > total / 2 + ROUNDING**2)
+        multiples = -pull * is_safe / np.where(is_safe, rest, 1)
+        growth = multiples * product[nodes]
+        multiples *= (is_safe := np.abs(growth) < found.products / 2)
+        found.products[:] += growth * is_safe
+        dger(1, multiples, cure, a=found.residuals.T, overwrite_a=True)
 
 
 class _Regressions:

@@ -46,14 +46,6 @@ class Scores:
             columns = np.arange(first, min(first + step, self.width), dtype=np.intc)
             yield slice(first, first + len(columns)), matrix.take(columns)
 
-    def products(self, vectors: Floats, columns: Ints) -> Floats:
-        """vectors' W, in these columns."""
-        if not self.implicit:
-            return (vectors.T @ self.held)[:, columns]
-        if 64 * len(columns) < self.width:
-            return vectors.T @ self.take(columns)
-        return self.matrix().products(np.ascontiguousarray(vectors))[:, columns]
-
     def followed_by(self, more: Floats) -> Scores:
         squares = self.squares
         if squares is not None:

@@ -5,7 +5,7 @@ import numpy as np
 from plsim._core.base.runtime cimport Index
 from plsim._core.bindings.arrays cimport corner, insist, positions
 from plsim._core.bindings.control cimport check_memory
-from plsim._core.smooth.matrix cimport gather_matrix, multiply_matrix
+from plsim._core.smooth.matrix cimport gather_matrix
 
 
 cdef object gathered(const Matrix* matrix, const int[::1] columns):
@@ -26,15 +26,3 @@ cdef class MatrixView:
 
     def take(self, const int[::1] columns not None):
         return gathered(&self.matrix, columns)
-
-    def products(self, const double[:, ::1] vectors not None):
-        """vectors' matrix."""
-        cdef Index count = vectors.shape[1]
-        insist(vectors.shape[0] == self.matrix.n)
-        out = np.empty((count, self.matrix.d))
-        cdef double* values = corner(out)
-        cdef int status
-        with nogil:
-            status = multiply_matrix(&self.matrix, corner(vectors), count, values, NULL)
-        check_memory(status)
-        return out
