@@ -33,6 +33,7 @@ def find_extremes(data: Columns, weights: Floats | None) -> dict[int, Ints]:
         shares = ~far * (1.0 if weights is None else weights) / n
         center = (shares * values).sum(axis=1) / shares.sum(axis=1)
         rest = (shares * np.square(values - center[:, None])).sum(axis=1)
+        # Where the rest is constant, the column is sparse rather than spoilt.
         dominated = (far.sum(axis=1) <= max(1, FEW * n)) & (rest < REST) & (rest > 1e-24)
         for k in np.flatnonzero(dominated):
             if not _is_sparse(values[k][~far[k]], values[k][far[k]]):

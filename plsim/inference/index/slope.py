@@ -9,6 +9,7 @@ from plsim.support.types import Floats
 
 #: The integral of K^2 x^2 over that of K x^2, for the Epanechnikov kernel.
 KERNEL_RATIO = 4 / 7
+#: With more rows than this, neighbours share a secant.
 SECANTS = 50_000
 
 

@@ -28,7 +28,6 @@ Z_95 = 1.645
 CLEAR_LINK, SEARCH_AGAIN = 1e-8, 0.8
 #: The reweighting ends once a pass turns alpha by less than this many radians.
 SETTLED, MAX_REWEIGHTINGS = 0.01, 10
-ORIENTING_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -189,7 +188,7 @@ def _oriented(fit: Solution, sparse: Solution) -> Solution:
     """By the indices' correlation, since near copies in Z can swap their coefficients."""
     problem, coef = fit.problem, fit.estimate.coef.copy()
     ours, theirs = coef[: problem.p], sparse.estimate.coef[: problem.p]
-    indices = problem.Z[:: problem.n // ORIENTING_ROWS + 1] @ np.array([ours, theirs]).T
+    indices = problem.Z @ np.array([ours, theirs]).T
     if indices[:, 0] @ indices[:, 1] >= 0:
         return fit
     ours *= -1

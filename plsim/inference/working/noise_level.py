@@ -16,6 +16,7 @@ CHANCE_F = 4
 QUIETEST = 0.1
 #: A smaller relative change in the noise's size does not repay the weights.
 NEGLIGIBLE = 0.1
+#: An index with many more values than this is smoothed as about this many runs of rows.
 RUNS = 4096
 
 

@@ -99,12 +99,15 @@ cdef void cross_tiles(void* argument, int worker) noexcept nogil:
         first += job.workers * TILE
 
 
-cdef cloned cross_narrow(const double* matrix, Index n, Index d, double* out) noexcept nogil:
+cdef cloned cross_narrow(const double* matrix, Index n, Index d, double* out,
+                         const Runner* runner) noexcept nogil:
     """BLAS would spend most of its time on repacking. The last blocks overlap the ones before."""
     cdef double part[NARROW * NARROW]
     cdef Index first, rows, top, left, a, b
     memset(out, 0, d * d * sizeof(double))
     for first from 0 <= first < n by NARROW_ROWS:
+        if stopped(runner):
+            break
         rows = min(NARROW_ROWS, n - first)
         for top from 0 <= top < d by 4:
             for left from 0 <= left < min(top + 4, d) by 8:
@@ -123,7 +126,7 @@ cdef void cross_products(const double* matrix, Index n, Index d, double* out,
     """out = matrix' matrix. Incomplete if the runner (which may be NULL) was stopped."""
     cdef CrossJob job = CrossJob(matrix, n, d, out, runner, workers_for(runner, d // TILE))
     if 8 <= d <= NARROW:
-        cross_narrow(matrix, n, d, out)
+        cross_narrow(matrix, n, d, out, runner)
     else:
         run(runner, cross_tiles, &job, job.workers)
 
