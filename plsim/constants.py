@@ -25,6 +25,9 @@ MOST_WIDENING = 1.3
 #: A slope of the link whose squared t statistic is this counts half, in the information on alpha.
 SLOPE_T_SQUARED = 8.0
 
+#: Where rows are sparse, a slope counts as at most this many times the link's rise over more rows.
+SPIKE_RATIO = 1.5
+
 #: A slope that exceeds the link's secants by this share is scaled down to them; by less, in part.
 SLOPE_EXCESS = 0.15
 
@@ -33,6 +36,9 @@ SEARCH_FACTOR = 25.0
 
 #: It clips the link at this many root mean squares, so that a few rows cannot carry it.
 LINK_CLIP = 1.5
+
+#: And it distrusts the link at rows whose leverage is over this many times the average.
+THIN_WINDOW = 4.0
 
 #: What a degree of freedom of the link adds to its cross-validated chi-square.
 LINK_DF_PRICE = 1.0

@@ -91,6 +91,7 @@ class Linearization:
             information /= self.levels
         # Smoothing the residuals again and adding them back removes most of the link's bias.
         link = self.partial_residual - self.residualize(self.residual[:, None])[:, 0]
+        shrunken = slope.without_spikes(shrunken, self.index, link, self.estimate.bandwidth)
         return slope.within_secants(
             shrunken, self.index, link, self.estimate.bandwidth, information
         )

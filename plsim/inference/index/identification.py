@@ -53,14 +53,19 @@ def _likelihood_ratio(solution: Solution, in_index: int) -> float:
 
 
 def _robust(model: Linearization) -> float:
-    """The link's covariance with the data, over a variance that outliers and uneven noise raise."""
-    n, partial, residual = model.weights.sum(), model.partial_residual, model.residual
-    weights, leverage = model.weights, model.smoother_leverage
-    shape = partial - residual
-    shape -= shape @ weights / n
-    bound = constants.LINK_CLIP * math.sqrt(np.square(shape) @ weights / n)
-    shape = np.minimum(np.maximum(shape, -bound), bound) * (1 - leverage)
+    """The link's covariance with the data, over a variance that outliers and uneven noise raise.
+
+    The search can give a few outliers a stretch of the index to themselves, where the link absorbs
+    them. So in the thinnest windows the link itself counts as noise.
+    """
+    weights, partial, leverage = model.weights, model.partial_residual, model.smoother_leverage
+    n, link = weights.sum(), partial - model.residual
+    link -= link @ weights / n
+    bound = constants.LINK_CLIP * math.sqrt(np.square(link) @ weights / n)
+    shape = np.minimum(np.maximum(link, -bound), bound) * (1 - leverage)
     shape = weights * (shape - shape @ weights / n)
-    errors = shape * residual / (1 - np.minimum(leverage + model.absorbed_leverage, MAX_LEVERAGE))
-    variance = max(errors @ errors, float(model.dependence.variances(errors)))
+    noise = model.residual / (1 - np.minimum(leverage + model.absorbed_leverage, MAX_LEVERAGE))
+    thin = constants.THIN_WINDOW * model.estimate.link_df / len(link)
+    errors = shape * np.hypot(noise, link * (1 - thin / np.maximum(leverage, thin)))
+    variance = max(errors @ errors, float(model.dependence.variances(shape * noise)))
     return float((shape @ partial) ** 2 / (variance + 1e-300))

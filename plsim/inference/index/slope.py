@@ -2,6 +2,8 @@
 too steep, by noise or by bias, makes alpha's intervals too short.
 """
 
+import math
+
 import numpy as np
 
 from plsim import constants
@@ -21,6 +23,25 @@ def without_noise(slope: Floats, precision: Floats, noise_size: Floats) -> Float
     fourth = np.square(np.square(slope))
     doubt = np.square(constants.SLOPE_T_SQUARED * KERNEL_RATIO * precision * noise_size**2)
     return slope * (fourth / (fourth + doubt + 1e-300))
+
+
+def without_spikes(slope: Floats, index: Floats, link: Floats, bandwidth: float) -> Floats:
+    """Where rows are sparse, keep a slope only as far as the sqrt(n) rows on each side bear it out.
+
+    The search can line up a few noisy rows of a long tail into a spike, whose steep sides then seem
+    to pin alpha down. A true rise persists over more rows, and a spike does not.
+    """
+    reach = math.isqrt(len(index))
+    run, rise = _across(index, reach), _across(link, reach)
+    allowed = np.maximum(constants.SPIKE_RATIO * rise * slope, 0)
+    claimed = run * slope * slope
+    return slope * np.where((run > bandwidth) & (claimed > allowed), allowed / (claimed + 1e-300), 1)
+
+
+def _across(values: Floats, reach: int) -> Floats:
+    """The change from `reach` places before each to as many after it, or to the ends."""
+    padded = np.concatenate([values[:1].repeat(reach), values, values[-1:].repeat(reach)])
+    return padded[2 * reach :] - padded[: len(values)]
 
 
 def within_secants(
