@@ -49,12 +49,14 @@ core = {
   'base': ['linalg', 'ordering'],
   'columns': ['standardize', 'view', 'compact'],
   'family': ['family', 'excess'],
-  'smooth': ['sweep', 'bins', 'smoother', 'curve', 'table', 'holdout', 'absorb', 'matrix'],
+  'smooth': [
+    'sweep', 'strips', 'bins', 'smoother', 'curve', 'table', 'holdout', 'absorb', 'matrix',
+  ],
   'solve': ['descent', 'gram', 'working_set', 'path'],
   'select': ['subset', 'selector'],
   'model': [
-    'units', 'scoring', 'profile', 'scores', 'bandwidth', 'step', 'gauss_newton', 'workspace',
-    'rounds',
+    'units', 'scoring', 'profile', 'scores', 'bandwidth', 'slope', 'step', 'gauss_newton',
+    'workspace', 'rounds',
   ],
   'search': ['directions', 'pilot', 'multistart', 'fit'],
   'nodewise': ['projection', 'screen', 'coarse', 'node', 'schedule'],

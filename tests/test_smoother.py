@@ -165,7 +165,8 @@ def test_the_link_operators_match_the_dense_matrix(layout, bandwidth, weighted):
         W *= np.sqrt(problem.weights)[:, None]
 
     assert_allclose(link.residual(), residual[order], rtol=0, atol=ACCURACY)
-    assert_allclose(link.scores(link.slope()), W[order], rtol=ACCURACY, atol=ACCURACY)
+    link.turn_into_scores(scores := link.smoothed_columns(), link.slope())
+    assert_allclose(scores, W[order], rtol=ACCURACY, atol=ACCURACY)
     assert_allclose(link.diagonal(), S.diagonal(), rtol=0, atol=ACCURACY)
     assert_allclose(link.squared_row_norms(), np.square(S).sum(axis=1), rtol=0, atol=1e-7)
     for width in (1, 7, 600):  # the last takes several sweeps

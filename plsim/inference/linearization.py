@@ -13,7 +13,6 @@ import numpy as np
 
 from plsim.data.dependence import Dependence, Hat, Smoothed
 from plsim.fitting.solution import Solution
-from plsim.inference.index import slope
 from plsim.inference.overfit import residual_factors
 from plsim.inference.scores import Scores
 from plsim.inference.tall import tall
@@ -33,8 +32,10 @@ class Linearization:
     ) -> None:
         self.solution, self.problem, self.estimate = solution, solution.problem, solution.estimate
         self._arguments = (solution, levels, guarded)
-        self._guarded = guarded and self.problem.p > 1
         self._profile = solution.profile()
+        self._slope: Floats | None = (
+            None if guarded and self.problem.p > 1 else self._profile.slope()
+        )
         self.order: Ints = self._profile.order()
         self.residual: Floats = self._profile.residual()
         self.is_weighted = (weights := self._profile.weights()) is not None
@@ -75,26 +76,14 @@ class Linearization:
         """y - X beta."""
         return self._profile.partial_residual()
 
-    @cached_property
+    @property
     def slope(self) -> Floats:
         """eta' at each row."""
-        if not self._guarded:
-            return self._profile.slope()
-        shrunken = slope.without_noise(
-            self._profile.slope(), self._profile.slope_precision(), self._profile.noise_size()
-        )
-        turning = self.residualize(
-            self.columns(self.free_columns[self.free_columns < self.problem.p])
-        )
-        information = np.einsum("ij,ij->i", turning, turning) * self.weights
-        if self.levels is not None:
-            information /= self.levels
-        # Smoothing the residuals again and adding them back removes most of the link's bias.
-        link = self.partial_residual - self.residualize(self.residual[:, None])[:, 0]
-        shrunken = slope.without_spikes(shrunken, self.index, link, self.estimate.bandwidth)
-        return slope.within_secants(
-            shrunken, self.index, link, self.estimate.bandwidth, information
-        )
+        if self._slope is None:
+            self._slope = self._profile.guarded_slope(
+                self._profile.smoothed_columns(only_index=True), self.levels
+            )
+        return self._slope
 
     @cached_property
     def stretch(self) -> Floats:
@@ -164,7 +153,10 @@ class Linearization:
 
         The pivot is held fixed, so its column is zero.
         """
-        problem, fit, scores = self.problem, self.estimate, self._profile.scores(self.slope)
+        problem, fit, scores = self.problem, self.estimate, self._profile.smoothed_columns()
+        if self._slope is None:  # the guard needs these columns too
+            self._slope = self._profile.guarded_slope(scores, self.levels)
+        self._profile.turn_into_scores(scores, self._slope)
         if fit.pivot >= 0:
             scores[:, fit.pivot] = 0
         if len(problem.aliased) and fit.pivot in problem.aliased:

@@ -11,7 +11,6 @@ cdef void row_products(const double* rows, Index count, Index n, double* out) no
 cdef void single_products(Index rows, Index columns, Index inner, const float* a, const float* b,
                           float* out, Index ldo) noexcept nogil
 cdef bint eigenvectors(Index size, double* matrix, double* metric, double* values) noexcept nogil
-cdef bint extend_cholesky(double* factor, Index ld, Index size) noexcept nogil
 cdef Index factorize(double* matrix, Index ld, Index size, int* kept) noexcept nogil
 cdef void solve_lower(const double* factor, Index ld, Index size, double* rows,
                       Index width) noexcept nogil

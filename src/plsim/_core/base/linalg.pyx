@@ -1,13 +1,13 @@
 """Dense linear algebra on row-major matrices, and the only calls to BLAS and LAPACK."""
 
 from blas_types cimport blas_int  # written by meson.build
-from libc.math cimport sqrt
-from libc.string cimport memset
+from libc.math cimport fabs, sqrt
+from libc.string cimport memcpy, memset
 from scipy.linalg.cython_blas cimport dgemm, dgemv, dsyrk, dtrsm, sgemm
 from scipy.linalg.cython_lapack cimport dsygv
 
 from plsim._core.base.runtime cimport run, stopped, workers_for
-from plsim._core.base.simd cimport axpy, axpy3x4, cloned, cross4x8, dot, scale
+from plsim._core.base.simd cimport add_panel, axpy, cloned, cross4x8, dot, scale
 
 # A column whose squared distance from the others' span is below this share counts as dependent.
 cdef double DEPENDENT = 1e-10
@@ -17,8 +17,8 @@ cdef enum:
     ROWS_PER_CALL = 4096
     NARROW = 48
     NARROW_ROWS = 128
-    FEW = 12
-    FEW_WIDTH = 1024    # so that the sums stay in the cache
+    FEW = 24
+    PANEL_ROWS = 32
 
 
 cdef void matmul(bint flip_a, bint flip_b, Index rows, Index columns, Index inner, double factor,
@@ -39,20 +39,37 @@ cdef void matmul(bint flip_a, bint flip_b, Index rows, Index columns, Index inne
         dgemm(&tb, &ta, &m, &n, &k, &factor, <double*> b, &ib, <double*> a, &ia, &keep, out, &io)
 
 
+cdef inline int add_some(Index count, Index rows, const double* vectors, Index ldv,
+                         const double* panel, Index d, double* out) noexcept nogil:
+    """Multiply as many of the vectors as the registers hold, and return their number."""
+    if count >= 6 and count != 8:
+        add_panel(6, rows, vectors, ldv, panel, d, out)
+        return 6
+    if count >= 4:
+        add_panel(4, rows, vectors, ldv, panel, d, out)
+        return 4
+    if count >= 2:
+        add_panel(2, rows, vectors, ldv, panel, d, out)
+        return 2
+    add_panel(1, rows, vectors, ldv, panel, d, out)
+    return 1
+
+
 cdef cloned add_few_products(const double* vectors, Index count, Index ldv, const double* block,
                              Index rows, Index d, double* out) noexcept nogil:
-    cdef Index left, width, i, k, r
-    cdef const double* top
-    for left from 0 <= left < d by FEW_WIDTH:
-        width = min(FEW_WIDTH, d - left)
-        for i from 0 <= i < rows by 4:
-            k, top = 0, block + i * d + left
-            while k + 3 <= count and i + 4 <= rows:
-                axpy3x4(width, vectors + k * ldv + i, ldv, top, d, out + k * d + left)
-                k += 3
-            for k in range(k, count):
-                for r in range(min(4, rows - i)):
-                    axpy(width, vectors[k * ldv + i + r], top + r * d, out + k * d + left)
+    cdef Index top, height, left, i, k, whole = d - d % 8
+    cdef const double* panel
+    for top from 0 <= top < rows by PANEL_ROWS:
+        height = min(PANEL_ROWS, rows - top)
+        for left from 0 <= left < whole by 8:
+            k, panel = 0, block + top * d + left
+            while k < count:
+                k += add_some(count - k, height, vectors + k * ldv + top, ldv, panel, d,
+                              out + k * d + left)
+    for k in range(count):
+        for left in range(whole, d):
+            for i in range(rows):
+                out[k * d + left] += vectors[k * ldv + i] * block[i * d + left]
 
 
 cdef void add_products(const double* vectors, Index count, Index ldv, const double* block,
@@ -93,9 +110,10 @@ cdef void cross_tiles(void* argument, int worker) noexcept nogil:
             matmul(True, False, width, first, height, 1, block + first, d, block, d, keep,
                    job.out + first * d, d)
             row += height
-        for j in range(first + width):
-            for i in range(max(first, j + 1), first + width):
-                job.out[j * d + i] = job.out[i * d + j]
+        for row from first <= row < first + width by 8:  # a cache line of the transpose
+            for j in range(min(row + 8, first + width)):
+                for i in range(max(row, j + 1), min(row + 8, first + width)):
+                    job.out[j * d + i] = job.out[i * d + j]
         first += job.workers * TILE
 
 
@@ -159,15 +177,27 @@ cdef bint eigenvectors(Index size, double* matrix, double* metric, double* value
     return info == 0
 
 
-cdef bint extend_cholesky(double* factor, Index ld, Index size) noexcept nogil:
-    """Turn row `size`, a new column's products, into the factor's next row. False if dependent."""
-    cdef double* row = factor + size * ld
-    solve_lower(factor, ld, size, row, 1)
-    cdef double remainder = row[size] - dot(size, row, row)
-    if not remainder > DEPENDENT * row[size]:
-        return False
-    row[size] = sqrt(remainder)
-    return True
+cdef cloned eliminate(double* matrix, Index ld, Index size, int* kept, Index* found) noexcept nogil:
+    """A column of the factor at a time, since its entries do not wait for each other."""
+    cdef Index rank = 0, i, later
+    cdef double remainder, inverse
+    cdef double* row
+    cdef double* other
+    for i in range(size):
+        row = matrix + i * ld
+        remainder = row[i] - dot(rank, row, row)
+        if not remainder > DEPENDENT * fabs(row[i]):
+            continue
+        row[rank] = sqrt(remainder)
+        inverse = 1 / row[rank]
+        for later in range(i + 1, size):
+            other = matrix + later * ld
+            other[rank] = (other[i] - dot(rank, row, other)) * inverse
+        if rank < i:
+            memcpy(matrix + rank * ld, row, (rank + 1) * sizeof(double))
+        kept[rank] = <int> i
+        rank += 1
+    found[0] = rank
 
 
 cdef Index factorize(double* matrix, Index ld, Index size, int* kept) noexcept nogil:
@@ -175,13 +205,8 @@ cdef Index factorize(double* matrix, Index ld, Index size, int* kept) noexcept n
 
     Reads the lower triangle, lists those columns in `kept` and returns their number.
     """
-    cdef Index rank = 0, i, k
-    for i in range(size):
-        kept[rank] = <int> i
-        if rank < i:
-            for k in range(rank + 1):
-                matrix[rank * ld + k] = matrix[i * ld + kept[k]]
-        rank += extend_cholesky(matrix, ld, rank)
+    cdef Index rank = 0
+    eliminate(matrix, ld, size, kept, &rank)
     return rank
 
 

@@ -18,15 +18,23 @@
 #if defined(__GNUC__)
 #define PLSIM_INLINE static inline __attribute__((always_inline))
 #define PLSIM_LANES _Pragma("omp simd")
+#define PLSIM_INLINED __attribute__((always_inline))
+#define PLSIM_UNROLLED _Pragma("GCC unroll 8")
 #define plsim_prefetch(address) __builtin_prefetch(address)
+typedef double plsim_four __attribute__((vector_size(32), aligned(8), may_alias));
+#define plsim_add_four(sum, a, x) ((sum) += (a) * (x))
 #else
 #define PLSIM_INLINE static __forceinline
 #define PLSIM_LANES
+#define PLSIM_INLINED
+#define PLSIM_UNROLLED
 #define plsim_prefetch(address) ((void)(address))
+typedef struct { double lane[4]; } plsim_four;
+#define plsim_add_four(sum, a, x) for (int l = 0; l < 4; l++) (sum).lane[l] += (a) * (x).lane[l]
 #endif
 
-/* Columns that one pass of the smoother carries: four running moments of each fit in L1. */
-#define PLSIM_STRIP 256
+/* Compilers keep arrays of plsim_four in registers, where arrays of doubles would be spilled. */
+#define plsim_four_at(address) (*(plsim_four *)(address))
 
 /* Sums are kept in explicit lanes: a reduction clause would give one chain, summed through memory. */
 #define PLSIM_DOT(name, type, lanes)                                        \
@@ -60,18 +68,25 @@ PLSIM_INLINE void plsim_scale(ptrdiff_t n, double a, double *x) {
     for (ptrdiff_t i = 0; i < n; i++) x[i] *= a;
 }
 
-/* out[k] += sum_r c[k][r] * rows[r], for three rows of out and four rows, all `ld` apart. */
-PLSIM_INLINE void plsim_axpy3x4(ptrdiff_t n, const double *c, ptrdiff_t ldc, const double *rows,
-                                ptrdiff_t ld, double *out) {
-    const double a0 = c[0], a1 = c[1], a2 = c[2], a3 = c[3];
-    const double b0 = c[ldc], b1 = c[ldc + 1], b2 = c[ldc + 2], b3 = c[ldc + 3];
-    const double c0 = c[2 * ldc], c1 = c[2 * ldc + 1], c2 = c[2 * ldc + 2], c3 = c[2 * ldc + 3];
-#pragma omp simd
+/* out[count x 8] += c[count x n] rows[n x 8], for a constant count of at most six. */
+PLSIM_INLINE void plsim_add_panel(int count, ptrdiff_t n, const double *c, ptrdiff_t ldc,
+                                  const double *rows, ptrdiff_t ld, double *out) {
+    plsim_four left[6], right[6];
+    PLSIM_UNROLLED for (int k = 0; k < count; k++) {
+        left[k] = plsim_four_at(out + k * ld);
+        right[k] = plsim_four_at(out + k * ld + 4);
+    }
     for (ptrdiff_t i = 0; i < n; i++) {
-        const double w = rows[i], x = rows[i + ld], y = rows[i + 2 * ld], z = rows[i + 3 * ld];
-        out[i] = out[i] + a0 * w + a1 * x + a2 * y + a3 * z;
-        out[i + ld] = out[i + ld] + b0 * w + b1 * x + b2 * y + b3 * z;
-        out[i + 2 * ld] = out[i + 2 * ld] + c0 * w + c1 * x + c2 * y + c3 * z;
+        const plsim_four x = plsim_four_at(rows + i * ld), y = plsim_four_at(rows + i * ld + 4);
+        plsim_prefetch(rows + i * ld + 24);
+        PLSIM_UNROLLED for (int k = 0; k < count; k++) {
+            plsim_add_four(left[k], c[k * ldc + i], x);
+            plsim_add_four(right[k], c[k * ldc + i], y);
+        }
+    }
+    PLSIM_UNROLLED for (int k = 0; k < count; k++) {
+        plsim_four_at(out + k * ld) = left[k];
+        plsim_four_at(out + k * ld + 4) = right[k];
     }
 }
 
@@ -96,11 +111,19 @@ PLSIM_INLINE void plsim_cross4x8(ptrdiff_t n, const double *a, const double *b, 
     }
 }
 
-/* sum += row * weight / 256, rounded down: the high half of a product, sixteen at a time. */
-PLSIM_INLINE void plsim_add_bytes(ptrdiff_t n, int16_t weight, const int8_t *row, int16_t *sum) {
+/* sum += rows[k] * weights[k] / 256, each rounded down, for a constant count of rows. That is the
+ * high half of a product, sixteen at a time. */
+PLSIM_INLINE void plsim_add_bytes(int count, ptrdiff_t n, const int16_t *weights,
+                                  const int8_t *const *rows, int16_t *sum) {
+    const int8_t *a = rows[0], *b = rows[1 % count], *c = rows[2 % count], *d = rows[3 % count];
+    const int16_t u = weights[0], v = weights[1 % count], w = weights[2 % count],
+                  x = weights[3 % count];
+#define PLSIM_HIGH(row, weight) (int16_t)(((int32_t)(int16_t)(row[i] * 256) * weight) >> 16)
 #pragma omp simd
     for (ptrdiff_t i = 0; i < n; i++)
-        sum[i] += (int16_t)(((int32_t)(int16_t)(row[i] * 256) * weight) >> 16);
+        sum[i] += PLSIM_HIGH(a, u) + (count > 1 ? PLSIM_HIGH(b, v) : 0)
+                  + (count > 2 ? PLSIM_HIGH(c, w) : 0) + (count > 3 ? PLSIM_HIGH(d, x) : 0);
+#undef PLSIM_HIGH
 }
 
 PLSIM_INLINE int plsim_any_size_above(ptrdiff_t n, const int16_t *x, int16_t level) {
@@ -134,27 +157,44 @@ PLSIM_INLINE void plsim_subtract_line(ptrdiff_t n, const double *base, double t,
     for (ptrdiff_t i = 0; i < n; i++) row[i] -= base[i] + t * (right[i] - left[i]);
 }
 
-/* moments[k] += c[k] * row, for four rows of moments that lie PLSIM_STRIP apart. */
-PLSIM_INLINE void plsim_spread4(ptrdiff_t n, const double *c, const double *row, double *moments) {
-    const double c0 = c[0], c1 = c[1], c2 = c[2], c3 = c[3];
-#pragma omp simd
-    for (ptrdiff_t i = 0; i < n; i++) {
-        const double x = row[i];
-        moments[i] += c0 * x;
-        moments[i + PLSIM_STRIP] += c1 * x;
-        moments[i + 2 * PLSIM_STRIP] += c2 * x;
-        moments[i + 3 * PLSIM_STRIP] += c3 * x;
+/* Four running moments of each column in a strip, whose width is the constant 1, 4, 8 or 12. */
+typedef struct {
+    plsim_four wide[3][4];
+    double single[4];
+} plsim_moments;
+
+PLSIM_INLINE void plsim_clear(plsim_moments *m) {
+    const plsim_four zero = {0};
+    PLSIM_UNROLLED for (int k = 0; k < 4; k++) {
+        m->wide[0][k] = m->wide[1][k] = m->wide[2][k] = zero;
+        m->single[k] = 0;
+    }
+}
+
+/* moments[k] += c[k] * row. */
+PLSIM_INLINE void plsim_spread(int width, const double *c, const double *row, plsim_moments *m) {
+    PLSIM_UNROLLED for (int k = 0; k < 4; k++) {
+        if (width == 1) m->single[k] += c[k] * row[0];
+        PLSIM_UNROLLED for (int f = 0; f < width / 4; f++)
+            plsim_add_four(m->wide[f][k], c[k], plsim_four_at(row + 4 * f));
     }
 }
 
 /* out = base - sum_k c[k] * moments[k]; out may be base. */
-PLSIM_INLINE void plsim_subtract4(ptrdiff_t n, const double *c, const double *moments,
-                                  const double *base, double *out) {
-    const double c0 = c[0], c1 = c[1], c2 = c[2], c3 = c[3];
-#pragma omp simd
-    for (ptrdiff_t i = 0; i < n; i++)
-        out[i] = base[i] - c0 * moments[i] - c1 * moments[i + PLSIM_STRIP]
-                 - c2 * moments[i + 2 * PLSIM_STRIP] - c3 * moments[i + 3 * PLSIM_STRIP];
+PLSIM_INLINE void plsim_subtract(int width, const double *c, const plsim_moments *m,
+                                 const double *base, double *out) {
+    const double c0 = -c[0], c1 = -c[1], c2 = -c[2], c3 = -c[3];
+    if (width == 1)
+        out[0] = base[0] + c0 * m->single[0] + c1 * m->single[1] + c2 * m->single[2]
+                 + c3 * m->single[3];
+    PLSIM_UNROLLED for (int f = 0; f < width / 4; f++) {
+        plsim_four rest = plsim_four_at(base + 4 * f);
+        plsim_add_four(rest, c0, m->wide[f][0]);
+        plsim_add_four(rest, c1, m->wide[f][1]);
+        plsim_add_four(rest, c2, m->wide[f][2]);
+        plsim_add_four(rest, c3, m->wide[f][3]);
+        plsim_four_at(out + 4 * f) = rest;
+    }
 }
 
 #endif

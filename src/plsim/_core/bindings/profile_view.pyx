@@ -12,13 +12,13 @@ from plsim._core.bindings.lending cimport lend_doubles, lend_ints
 from plsim._core.bindings.matrix_view cimport MatrixView, gathered
 from plsim._core.bindings.problem_view cimport ProblemView, copy_of
 from plsim._core.model.bandwidth cimport (
-    HIGHEST_STEP, LOWEST_SCANNED, Validation, bandwidth_score, dependent_rows, held_out_errors,
-    new_validation, noise_sizes)
+    HIGHEST_STEP, LOWEST_SCANNED, Validation, bandwidth_score, dependent_rows, new_validation)
 from plsim._core.model.problem cimport Estimate, Problem, state_size
 from plsim._core.model.profile cimport (
     Profile, bandwidth_at, fit_link, locate, new_profile, remove_effects, smooth_link,
     tie_resolution)
-from plsim._core.model.scores cimport held_width, linearize, score_matrix, working_problem
+from plsim._core.model.scores cimport held_width, score_matrix, turn_into_scores, working_problem
+from plsim._core.model.slope cimport guard_slope
 from plsim._core.smooth.holdout cimport Groups, held_out_residuals
 from plsim._core.smooth.table cimport TABLE_SIZE, Table, tabulate
 
@@ -86,36 +86,32 @@ cdef class ProfileView:
         """The sampling weights times the family's, or None if all are one."""
         return lend_doubles(self, self.profile.weights, self.n) if self.profile.weights else None
 
-    def held_out_residual(self, bint as_deviance=False):
+    def held_out_residual(self):
         """Each row's residual from a link that is fitted without it and the rows it depends on."""
         out = np.empty(self.n)
         cdef double* values = address(out)
         cdef Arena arena = Arena(NULL, False)
         cdef Groups groups = dependent_rows(&arena, &self.profile)
-        if as_deviance and not arena.failed:
-            held_out_errors(&self.profile, &self.fit, &groups, values)
-        elif not arena.failed:
+        if not arena.failed:
             held_out_residuals(&self.profile.smoother, &groups, self.profile.residual, values)
         release(&arena)
         check_memory(NO_MEMORY if arena.failed else OK)
         return out
 
-    def noise_size(self):
-        """A smooth estimate of the noise's standard deviation."""
-        errors, out = self.held_out_residual(True), np.empty(self.n)
-        noise_sizes(&self.profile, address(errors), address(out))
-        return out
-
     def slope(self):
         return lend_doubles(self, self.profile.slope, self.n)
 
-    def slope_precision(self):
-        """1 / sum(w K (u - mean u)^2) over each row's window."""
+    def guarded_slope(self, const double[:, ::1] smoothed not None, const double[::1] levels):
+        """See model/slope.pyx. `smoothed` is a result of `smoothed_columns`."""
+        insist(smoothed.shape[0] == self.n and smoothed.shape[1] >= self.view.problem.p)
+        insist(levels is None or levels.shape[0] == self.n)
         out = np.empty(self.n)
-        cdef double[::1] values = out
-        cdef Index i
-        for i in range(self.n):
-            values[i] = smoother.window_of(&self.profile.smoother, i).precision
+        cdef double* values = address(out)
+        cdef int status
+        with nogil:
+            status = guard_slope(&self.profile, &self.fit, corner(smoothed), smoothed.shape[1],
+                                 address(levels), values)
+        check_memory(status)
         return out
 
     def diagonal(self):
@@ -128,28 +124,34 @@ cdef class ProfileView:
         smoother.squared_row_norms(&self.profile.smoother, address(out))
         return out
 
-    def scores(self, const double[::1] slope not None):
-        """The efficient score W under this slope, with rows scaled by the weights' square roots.
-
-        Of a large one, only the index's columns; see `implicit_scores`.
-        """
+    def smoothed_columns(self, bint only_index=False):
+        """(I - S) [Z, X]. Of a large one, only the index's columns; see `implicit_scores`."""
         cdef const Problem* problem = &self.view.problem
-        cdef Index width = held_width(problem)
-        insist(slope.shape[0] == self.n)
-        cdef Profile profile = self.profile
-        profile.slope = address(slope)
+        cdef Index width = problem.p if only_index else held_width(problem)
         out = np.empty((self.n, width))
         cdef double* values = corner(out)
         cdef int status
         with nogil:
-            status = linearize(&profile, problem.columns.dense, profile.order, problem.columns.ld,
-                               width, problem.p, TOLERANCE, values)
-        check_absorbed(status)
+            status = smoother.residualize(
+                &self.profile.smoother, problem.columns.dense, self.profile.order,
+                problem.columns.ld, width, values, width)
+        check_memory(status)
         return out
+
+    def turn_into_scores(self, double[:, ::1] smoothed not None, const double[::1] slope not None):
+        """In place, from `smoothed_columns` to the efficient score W under this slope."""
+        cdef Index p = self.view.problem.p
+        insist(smoothed.shape[0] == slope.shape[0] == self.n and smoothed.shape[1] >= p)
+        cdef Profile profile = self.profile
+        profile.slope = address(slope)
+        cdef int status
+        with nogil:
+            status = turn_into_scores(&profile, smoothed.shape[1], p, TOLERANCE, corner(smoothed))
+        check_absorbed(status)
 
     def implicit_scores(self, const double[:, ::1] held not None, const double[::1] weights,
                         const double[::1] squares):
-        """W as a whole, given what `scores` formed. Further held columns come after all of W."""
+        """W as a whole, given the columns that are formed. Further ones come after all of W."""
         cdef MatrixView view = MatrixView()
         view.matrix, view.owners = score_matrix(&self.profile, corner(held)), (
             self, held, weights, squares)

@@ -10,7 +10,7 @@ from plsim._core.base.simd cimport axpy, cloned, prefetch
 
 cdef enum:
     TILE_ROWS = 32
-    TILE_WIDTH = 512
+    TILE_WIDTH = 504            # rows a power of two apart would evict each other from the cache
     LOOKAHEAD = 8
     CACHED = 100000             # numbers that need no fetching ahead
     PANEL_NUMBERS = 4000000     # between two looks at the stop flag

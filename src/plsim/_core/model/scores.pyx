@@ -10,6 +10,9 @@ from plsim._core.model.profile cimport remove_effects
 from plsim._core.smooth.matrix cimport gather_matrix
 from plsim._core.smooth.smoother cimport residualize
 
+# For absorbing scores. Their error is orthogonal to r, so it only changes a step's length.
+cdef double SEARCH_TOLERANCE = 1e-3
+
 
 cdef cloned scale_rows(const Profile* profile, Index width, Index index_width, bint weigh,
                        double* out) noexcept nogil:
@@ -20,20 +23,27 @@ cdef cloned scale_rows(const Profile* profile, Index width, Index index_width, b
             scale(width, sqrt(profile.weights[i]), out + i * width)
 
 
-cdef int linearize(const Profile* profile, const double* matrix, const int* rows, Index ld,
-                   Index width, Index index_width, double tolerance, double* out) noexcept nogil:
-    """out = sqrt(w) [slope (I - S) Z, (I - S) X], the efficient score of matrix[rows] = [Z, X].
+cdef int turn_into_scores(const Profile* profile, Index width, Index index_width, double tolerance,
+                          double* matrix) noexcept nogil:
+    """From (I - S) [Z, X] to sqrt(w) [slope (I - S) Z, (I - S) X].
 
     Any effects are absorbed, to this tolerance.
     """
-    cdef int status = residualize(&profile.smoother, matrix, rows, ld, width, out, width)
-    if profile.effects.sets and status == OK:
-        scale_rows(profile, width, index_width, False, out)
-        status = remove_effects(profile, profile.index_size > 0, out, width, tolerance, NULL)
+    cdef int status = OK
+    if profile.effects.sets:
+        scale_rows(profile, width, index_width, False, matrix)
+        status = remove_effects(profile, profile.index_size > 0, matrix, width, tolerance, NULL)
         index_width = 0
     if index_width or profile.weights:
-        scale_rows(profile, width, index_width, True, out)
+        scale_rows(profile, width, index_width, True, matrix)
     return status
+
+
+cdef int linearize(const Profile* profile, const double* matrix, const int* rows, Index ld,
+                   Index width, Index index_width, double* out) noexcept nogil:
+    """The efficient score of matrix[rows] = [Z, X], as the search needs it."""
+    return (residualize(&profile.smoother, matrix, rows, ld, width, out, width)
+            or turn_into_scores(profile, width, index_width, SEARCH_TOLERANCE, out))
 
 
 cdef Matrix score_matrix(const Profile* profile, const double* held) noexcept nogil:
@@ -102,7 +112,7 @@ cdef int working_problem(Profile* profile, const Estimate* fit, bint hold_pivot,
     cdef double* scores = profile.scores.data
     cdef int status = linearize(
         profile, problem.columns.dense, profile.order, problem.columns.ld, width,
-        problem.p if fit.pivot >= 0 else 0, search_tolerance(), scores)
+        problem.p if fit.pivot >= 0 else 0, scores)
     if fit.pivot >= 0 and not hold_pivot:
         add_stretch(profile, fit, profile.stretch, scores)
     for i in range(problem.n if fit.pivot >= 0 and hold_pivot else 0):

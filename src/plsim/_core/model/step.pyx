@@ -8,7 +8,7 @@ from plsim._core.base.runtime cimport (
 from plsim._core.base.simd cimport dot
 from plsim._core.columns.view cimport gather_columns, gather_dense
 from plsim._core.model.problem cimport Problem, state_size
-from plsim._core.model.scores cimport linearize, search_tolerance
+from plsim._core.model.scores cimport held_width, linearize
 
 cdef enum:
     TILE_ROWS = 256
@@ -37,14 +37,16 @@ cdef int factor_scores(Profile* profile, const Estimate* fit, Step* step) noexce
         return OK
     cdef Index width = size if is_whole else (size + 3) // 4 * 4  # whole vectors
     cdef bint in_place = is_whole or profile.smoother.rows.count and not is_compact
-    if not provide(&profile.scores, n * (width + (1 if in_place else width))):
+    # The score of every column will be needed too, and fresh memory is slow to touch.
+    if not provide(&profile.scores, n * max(width + (1 if in_place else width),
+                                            held_width(problem))):
         return NO_MEMORY
     cdef double* scores = profile.scores.data
     cdef double* gathered = scores if in_place else scores + n * width
     step.width, step.rows = width, scores + n * width
     if is_whole:
         status = linearize(profile, problem.columns.dense, profile.order, width, width, problem.p,
-                           search_tolerance(), scores)
+                           scores)
     else:
         memset(gathered, 0, n * width * sizeof(double) if size < width else 0)
         if is_compact:
@@ -52,7 +54,7 @@ cdef int factor_scores(Profile* profile, const Estimate* fit, Step* step) noexce
         else:
             gather_dense(&problem.columns, profile.order, n, step.columns, size, gathered, width)
         status = linearize(profile, gathered, profile.order if is_compact else NULL, width, width,
-                           profile.index_size - (fit.pivot >= 0), search_tolerance(), scores)
+                           profile.index_size - (fit.pivot >= 0), scores)
     cross_products(scores, n, width, step.factor, profile.runner)
     if status != OK or stopped(profile.runner):
         return status or STOPPED

@@ -2,6 +2,7 @@
 
 from libc.float cimport FLT_EPSILON
 from libc.math cimport fabs
+from libc.stdint cimport int8_t
 from libc.stdlib cimport abs
 from libc.string cimport memset
 
@@ -24,16 +25,23 @@ cdef double coarse_error(const Screen* screen, const Combination* term) noexcept
 cdef inline double add_cosines(const Screen* screen, const Combination* term,
                                int16_t* sums) noexcept nogil:
     """Return what one step of the sums stands for."""
-    cdef Index d = screen.design.d, left, width, k
+    cdef Index d = screen.design.d, left, width, k, held
     cdef double unit = max(total_size(screen, term), 1e-300) / WHOLE
-    cdef int16_t weight
+    cdef int16_t weights[4]
+    cdef const int8_t* rows[4]
     for left from 0 <= left < d by CHUNK:
         width = min(CHUNK, d - left)
         memset(sums + left, 0, width * sizeof(int16_t))
+        held = 0
         for k in range(term.size):
-            weight = <int16_t> (term.weights[k] * screen.norms[term.columns[k]] / unit)
-            if weight:
-                add_bytes(width, weight, screen.cosines + term.columns[k] * d + left, sums + left)
+            weights[held] = <int16_t> (term.weights[k] * screen.norms[term.columns[k]] / unit)
+            rows[held] = screen.cosines + term.columns[k] * d + left
+            held += weights[held] != 0
+            if held == 4:
+                add_bytes(4, width, weights, rows, sums + left)
+                held = 0
+        for k in range(held):
+            add_bytes(1, width, weights + k, rows + k, sums + left)
     for k in range(term.size):
         sums[term.columns[k]] = 0
     return unit * 256 / ONE

@@ -21,6 +21,7 @@ cdef struct Selector:
     WorkingSet ws
     Scorer scorer
     Subset best         # the result; coefficients refer to the Gram matrix's scaled columns
+    Subset whole        # on every allowed column, once `select_by_score` has that; else empty
     Subset trial
     double lam
     bint saturated      # the support reached its cap

@@ -5,8 +5,8 @@ from libc.stdlib cimport free
 from libc.string cimport memcmp
 
 from plsim._core.base.runtime cimport NOT_CONVERGED, OK, Buffer, Index, ints
-from plsim._core.select.subset cimport copy_subset, improve, new_subset, refit
-from plsim._core.solve.gram cimport EXCLUDED
+from plsim._core.select.subset cimport copy_subset, improve, new_subset, refit, score_of_larger
+from plsim._core.solve.gram cimport EXCLUDED, NARROW
 from plsim._core.solve.working_set cimport (
     advance, entry_level, free_working_set, new_working_set, restart, resume)
 
@@ -26,6 +26,7 @@ cdef Selector new_selector(Arena* arena, Gram* gram, Penalty penalty) noexcept n
     selector.scorer.gram, selector.scorer.kept = gram, ints(arena, gram.d)
     selector.scorer.factor = selector.scorer.projections = Buffer(NULL, 0)
     selector.best, selector.trial = new_subset(arena, gram.d), new_subset(arena, gram.d)
+    selector.whole = new_subset(arena, gram.d)
     return selector
 
 
@@ -65,7 +66,7 @@ cdef inline Index turning_size(const Subset* best) noexcept nogil:
 
 
 cdef int walk_path(Selector* selector, double patience, PathRecord* record) noexcept nogil:
-    """Keep the path's best refitted support. Stop once it leads by `patience`."""
+    """Keep the path's best refitted support. Stop once it leads by `patience`, or for good."""
     cdef Gram* gram = selector.scorer.gram
     cdef Subset* trial = &selector.trial
     cdef Subset* best = &selector.best
@@ -105,6 +106,9 @@ cdef int walk_path(Selector* selector, double patience, PathRecord* record) noex
             selector.lam = 0
             break
         has_turned = trial.score > best.score + patience and trial.size >= turning_size(best)
+        if record == NULL and selector.whole.size:
+            has_turned |= (
+                score_of_larger(&selector.scorer, trial, selector.whole.mean_square) > best.score)
         is_full = trial.size == selector.ws.reduced.size and entry_level(&selector.ws) == 0
         if has_turned or is_full or lam < max(LOWEST_LEVEL, record.lowest if record else 0):
             break
@@ -130,10 +134,15 @@ cdef int select_by_score(Selector* selector, const char* incumbent, double patie
     """Search from the better of the path's best support and the `incumbent` mask (or NULL)."""
     cdef Scorer* scorer = &selector.scorer
     cdef Subset* trial = &selector.trial
-    cdef Index j
-    cdef int status = walk_path(selector, patience, NULL)
+    cdef Subset* whole = &selector.whole
+    cdef Index j, d = scorer.gram.d
+    cdef int status = OK
+    whole.size = selector.best.size = 0
+    if d <= min(NARROW, scorer.cap):  # no support leaves less, which tells when the path is spent
+        status = fit_all(selector, 0, d, whole)
+    status = status or walk_path(selector, patience, NULL)
     trial.size, trial.score = 0, INFINITY
-    for j in range(scorer.gram.d if incumbent else 0):
+    for j in range(d if incumbent else 0):
         if incumbent[j] and scorer.roles[j] != EXCLUDED:
             trial.columns[trial.size] = <int> j
             trial.size += 1
@@ -142,10 +151,10 @@ cdef int select_by_score(Selector* selector, const char* incumbent, double patie
     if trial.score < selector.best.score:
         copy_subset(trial, &selector.best)
     # Many equal terms pay only all together, beyond where the path gives up.
-    if status == OK and scorer.gram.cached == scorer.gram.d <= scorer.cap:
-        status = fit_all(selector, 0, scorer.gram.d, trial)
-        if trial.score < selector.best.score:
-            copy_subset(trial, &selector.best)
+    if status == OK and whole.size == 0 and scorer.gram.cached == d <= scorer.cap:
+        status = fit_all(selector, 0, d, whole)
+    if status == OK and whole.size and whole.score < selector.best.score:
+        copy_subset(whole, &selector.best)
     status = status or improve(scorer, &selector.best)
     selector.saturated, selector.converged = selector.best.size >= scorer.cap, True
     return status

@@ -25,3 +25,5 @@ cdef Subset new_subset(Arena* arena, Index d) noexcept nogil
 cdef void copy_subset(const Subset* source, Subset* target) noexcept nogil
 cdef int refit(Scorer* scorer, Subset* subset) noexcept nogil
 cdef int improve(Scorer* scorer, Subset* subset) noexcept nogil
+cdef double score_of_larger(const Scorer* scorer, const Subset* subset,
+                            double mean_square) noexcept nogil

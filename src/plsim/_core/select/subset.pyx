@@ -43,6 +43,14 @@ cdef inline double rate(const Scorer* scorer, double mean_square, Index size,
                  parts[0], parts[1])
 
 
+cdef double score_of_larger(const Scorer* scorer, const Subset* subset,
+                            double mean_square) noexcept nogil:
+    """The least that a support of more columns can score, if it leaves this much."""
+    cdef Index parts[2]
+    count_parts(scorer, subset, parts)
+    return rate(scorer, mean_square, subset.size + 1, parts)
+
+
 cdef int refit(Scorer* scorer, Subset* subset) noexcept nogil:
     """Fit and score subset.columns, dropping any that depend on earlier ones."""
     cdef Index size = subset.size, a, b

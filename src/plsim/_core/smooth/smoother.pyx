@@ -1,6 +1,7 @@
 """The smoother S of sorted rows: a sweep over the rows or, where they are many, over their bins."""
 
 cimport plsim._core.smooth.bins as bins
+cimport plsim._core.smooth.strips as strips
 cimport plsim._core.smooth.sweep as sweep
 from plsim._core.base.runtime cimport NO_MEMORY, OK, doubles, release
 
@@ -63,26 +64,26 @@ cdef int residualize(const Smoother* s, const double* matrix, const int* rows, I
     """
     cdef Index size = s.rows.count * width, k
     if size == 0:
-        sweep.residualize(&s.points, matrix, rows, ld, width, out, ldo)
-        return OK
+        return strips.residualize(&s.points, matrix, rows, ld, width, out, ldo)
     cdef Arena arena = Arena(NULL, False)
     cdef double* levels = doubles(&arena, 2 * size)
     if arena.failed:
         return NO_MEMORY
     bins.copy_and_average(&s.rows, matrix, rows, ld, width, out, ldo, levels)
-    sweep.residualize(&s.points, levels, NULL, width, width, levels + size, width)
-    for k in range(size):
+    cdef int status = strips.residualize(
+        &s.points, levels, NULL, width, width, levels + size, width)
+    for k in range(size if status == OK else 0):
         levels[k] -= levels[size + k]
     bins.subtract_interpolated(&s.rows, levels, width, out, ldo)
     release(&arena)
-    return OK
+    return status
 
 
 cdef int residualize_transposed(const Smoother* s, double* matrix, Index width) noexcept nogil:
     """matrix = (I - S)' matrix."""
     cdef Index size = s.rows.count * width, k
     if size == 0:
-        return sweep.residualize_transposed(&s.points, matrix, width)
+        return strips.residualize_transposed(&s.points, matrix, width)
     cdef Arena arena = Arena(NULL, False)
     cdef double* sums = doubles(&arena, 2 * size)
     if arena.failed:
@@ -90,7 +91,7 @@ cdef int residualize_transposed(const Smoother* s, double* matrix, Index width) 
     bins.interpolate_transposed(&s.rows, matrix, width, sums + size, sums)
     for k in range(size):
         sums[size + k] = sums[k]
-    cdef int status = sweep.residualize_transposed(&s.points, sums + size, width)
+    cdef int status = strips.residualize_transposed(&s.points, sums + size, width)
     for k in range(size):
         sums[k] -= sums[size + k]
     bins.subtract_averaged_transposed(&s.rows, sums, width, matrix)

@@ -29,10 +29,22 @@ cdef Sweep new_sweep(Arena* arena, Index n, const double* u, const double* weigh
 cdef void set_bandwidth(Sweep* s, double bandwidth, double resolution) noexcept nogil
 cdef void reweigh(Sweep* s) noexcept nogil
 cdef void smooth(const Sweep* s, const double* v, double* level, double* slope) noexcept nogil
-cdef void residualize(const Sweep* s, const double* matrix, const int* rows, Index ld,
-                      Index width, double* out, Index ldo) noexcept nogil
-cdef int residualize_transposed(const Sweep* s, double* matrix, Index width) noexcept nogil
 cdef void diagonal(const Sweep* s, double* out) noexcept nogil
 cdef void squared_row_norms(const Sweep* s, const double* squared_weights,
                             double* out) noexcept nogil
 cdef void tilts(const Sweep* s, double* out) noexcept nogil
+
+
+cdef inline double weight_of(const Sweep* s, Index i) noexcept nogil:
+    return 1 if s.weights == NULL else s.weights[i]
+
+
+cdef inline void level_polynomial(const Window* window, double offset, double* c) noexcept nogil:
+    """The cubic in x that is a point's share in the fitted level, per unit of weight."""
+    cdef double k2 = -window.curvature, k1 = -2 * k2 * offset, k0 = 1 + k2 * offset * offset
+    cdef double tilt = (offset - window.centre) * window.precision
+    cdef double base = window.mass - tilt * window.centre
+    c[0] = k0 * base
+    c[1] = k0 * tilt + k1 * base
+    c[2] = k1 * tilt + k2 * base
+    c[3] = k2 * tilt

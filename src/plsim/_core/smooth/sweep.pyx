@@ -6,15 +6,13 @@ run leftwards from the origin plus a run rightwards, and both only ever grow. No
 subtracted, and the origin lies in every window, so no outlier can pollute another window.
 """
 
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
-from plsim._core.base.runtime cimport NO_MEMORY, OK, doubles, ints, release, take
-from plsim._core.base.simd cimport STRIP, cloned, prefetch, spread4, subtract4
+from plsim._core.base.runtime cimport doubles, ints, take
+from plsim._core.base.simd cimport cloned
 
 cdef enum:
     MOST_MOMENTS = 7
-    LOOKAHEAD = 12
-    RING_NUMBERS = 3200000
 
 # Points this close to a window's edge have no usable weight.
 cdef double INSIDE = 1 - 1e-11
@@ -36,14 +34,6 @@ ctypedef fused Job:
     Geometry
     Vector
     Squares
-
-cdef struct Columns:
-    const double* matrix
-    const int* rows
-    Index ld
-    Index width
-    double* out
-    Index ldo
 
 
 cdef Sweep new_sweep(Arena* arena, Index n, const double* u, const double* weights,
@@ -128,55 +118,13 @@ cdef void place_windows(Sweep* s, double bandwidth, double resolution) noexcept 
         s.blocks += 1
 
 
-cdef inline double weight_of(const Sweep* s, Index i) noexcept nogil:
-    return 1 if s.weights == NULL else s.weights[i]
-
-
-cdef inline void powers(double weight, double x, double* out) noexcept nogil:
-    out[0] = weight
-    out[1] = weight * x
-    out[2] = out[1] * x
-    out[3] = out[2] * x
-
-
 cdef inline double kernel_sum(const Window* window, double offset, const double* m) noexcept nogil:
     """sum(K g), given the sums m of g, g x and g x^2, for a target at x = offset."""
     return m[0] - window.curvature * (m[2] - offset * (2 * m[1] - offset * m[0]))
 
 
-cdef inline void level_polynomial(const Window* window, double offset, double* c) noexcept nogil:
-    """The cubic in x that is a point's share in the fitted level, per unit of weight."""
-    cdef double k2 = -window.curvature, k1 = -2 * k2 * offset, k0 = 1 + k2 * offset * offset
-    cdef double tilt = (offset - window.centre) * window.precision
-    cdef double base = window.mass - tilt * window.centre
-    c[0] = k0 * base
-    c[1] = k0 * tilt + k1 * base
-    c[2] = k1 * tilt + k2 * base
-    c[3] = k2 * tilt
-
-
 cdef inline double own_share(const Window* window, double offset) noexcept nogil:
     return window.mass + (offset - window.centre) * (offset - window.centre) * window.precision
-
-
-cdef inline const double* row_of(const Columns* job, Index i) noexcept nogil:
-    return job.matrix + (i if job.rows == NULL else job.rows[i]) * job.ld
-
-
-cdef inline void prefetch_row(const Sweep* s, const Columns* job, Index i) noexcept nogil:
-    """Rows are visited in the order of the index, which the hardware cannot foresee."""
-    cdef const double* row
-    cdef Index k
-    if job.rows != NULL and 0 <= i < s.n:
-        row = row_of(job, i)
-        for k in range(0, min(job.width + 7, 32), 8):
-            prefetch(row + k)
-
-
-cdef inline void clear_strip(double* m, Index width) noexcept nogil:
-    cdef int k
-    for k in range(4):
-        memset(m + k * STRIP, 0, width * sizeof(double))
 
 
 cdef inline int moments_of(Job* job) noexcept nogil:
@@ -267,75 +215,6 @@ cdef cloned sweep_vector(const Sweep* s, Vector job) noexcept nogil:
     traverse(s, &job)
 
 
-cdef inline void absorb_row(const Sweep* s, const Columns* job, Index i, Index step, double origin,
-                            double* m) noexcept nogil:
-    cdef double c[4]
-    prefetch_row(s, job, i + step * LOOKAHEAD)
-    powers(weight_of(s, i), s.u[i] - origin, c)
-    spread4(job.width, c, row_of(job, i), m)
-
-
-cdef cloned sweep_columns(const Sweep* s, Columns job) noexcept nogil:
-    """The runs of many columns are too large to keep, so each side is subtracted as it grows."""
-    cdef double m[4 * STRIP]
-    cdef double c[4]
-    cdef Index block, begin = 0, end, split, i, j
-    cdef double origin
-    for block in range(s.blocks):
-        end, split = s.block_ends[block], s.windows[begin].hi - 1
-        origin, i = s.u[split], split
-        clear_strip(m, job.width)
-        for j in range(begin, end):
-            while i < s.windows[j].hi:
-                absorb_row(s, &job, i, 1, origin, m)
-                i += 1
-            prefetch_row(s, &job, j + LOOKAHEAD)
-            level_polynomial(s.windows + j, s.at[j] - origin, c)
-            subtract4(job.width, c, m, row_of(&job, j), job.out + j * job.ldo)
-        clear_strip(m, job.width)
-        i = split
-        for j in range(end - 1, begin - 1, -1):
-            while i > s.windows[j].lo:
-                i -= 1
-                absorb_row(s, &job, i, -1, origin, m)
-            level_polynomial(s.windows + j, s.at[j] - origin, c)
-            subtract4(job.width, c, m, job.out + j * job.ldo, job.out + j * job.ldo)
-        begin = end
-
-
-cdef cloned sweep_transposed(const Sweep* s, double* matrix, Index ld, Index width,
-                             double* ring, Index mask) noexcept nogil:
-    """The sweep run backwards: points collect the polynomials of the targets that see them.
-
-    A block changes rows that later blocks still need to read, so those are saved in a ring.
-    """
-    cdef double m[4 * STRIP]
-    cdef double c[4]
-    cdef Index block, begin = 0, end, split, side, i, j, step, last, saved = 0
-    cdef double origin
-    for block in range(s.blocks):
-        end, split = s.block_ends[block], s.windows[begin].hi - 1
-        origin = s.u[split]
-        while saved < s.windows[end - 1].hi:
-            memcpy(ring + (saved & mask) * width, matrix + saved * ld, width * sizeof(double))
-            saved += 1
-        for side in range(2):
-            clear_strip(m, width)
-            if side == 0:
-                i, j, step, last = s.windows[begin].lo, begin, 1, split
-            else:
-                i, j, step, last = s.windows[end - 1].hi - 1, end - 1, -1, split - 1
-            while i != last:
-                while begin <= j < end and s.windows[j].lo <= i < s.windows[j].hi:
-                    level_polynomial(s.windows + j, s.u[j] - origin, c)
-                    spread4(width, c, ring + (j & mask) * width, m)
-                    j += step
-                powers(weight_of(s, i), s.u[i] - origin, c)
-                subtract4(width, c, m, matrix + i * ld, matrix + i * ld)
-                i += step
-        begin = end
-
-
 cdef void set_bandwidth(Sweep* s, double bandwidth, double resolution) noexcept nogil:
     """Prepare the windows for a half-width. Points within `resolution` count as tied."""
     place_windows(s, max(bandwidth, 1e-100), resolution)
@@ -350,33 +229,6 @@ cdef void reweigh(Sweep* s) noexcept nogil:
 cdef void smooth(const Sweep* s, const double* v, double* level, double* slope) noexcept nogil:
     """The local line's level and slope (which may be NULL) at each target."""
     sweep_vector(s, Vector(v, level, slope))
-
-
-cdef void residualize(const Sweep* s, const double* matrix, const int* rows, Index ld,
-                      Index width, double* out, Index ldo) noexcept nogil:
-    """out = (I - S) matrix[rows, :width]. `rows` is NULL if the matrix is in u's order."""
-    cdef Index first
-    for first from 0 <= first < width by STRIP:
-        sweep_columns(
-            s, Columns(matrix + first, rows, ld, min(STRIP, width - first), out + first, ldo))
-
-
-cdef int residualize_transposed(const Sweep* s, double* matrix, Index width) noexcept nogil:
-    """matrix = (I - S)' matrix."""
-    cdef Index rows = 1, begin = 0, block, first
-    for block in range(s.blocks):
-        while rows < s.windows[s.block_ends[block] - 1].hi - begin:
-            rows *= 2
-        begin = s.block_ends[block]
-    cdef Index strip = min(STRIP, max(4, RING_NUMBERS // rows // 4 * 4))
-    cdef Arena arena = Arena(NULL, False)
-    cdef double* ring = doubles(&arena, min(rows, s.n) * min(strip, width))
-    if arena.failed:
-        return NO_MEMORY
-    for first from 0 <= first < width by strip:
-        sweep_transposed(s, matrix + first, width, min(strip, width - first), ring, rows - 1)
-    release(&arena)
-    return OK
 
 
 cdef void diagonal(const Sweep* s, double* out) noexcept nogil:

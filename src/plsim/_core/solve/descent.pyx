@@ -3,7 +3,7 @@
 from libc.math cimport copysign, fabs
 from libc.string cimport memcpy, memset
 
-from plsim._core.base.linalg cimport extend_cholesky, solve_lower, solve_upper
+from plsim._core.base.linalg cimport factorize, solve_lower, solve_upper
 from plsim._core.base.runtime cimport Arena, doubles, ints, release
 from plsim._core.base.simd cimport axpy, cloned, dot
 
@@ -117,6 +117,7 @@ cdef inline bint blend_steps(Index size, const double* steps, double* jump) noex
     """Anderson's jump: to the blend of recent iterates whose step would be smallest."""
     cdef double factor[HISTORY * HISTORY]
     cdef double blend[HISTORY]
+    cdef int kept[HISTORY]
     cdef Index pair = 2 * size, a, b
     cdef double total = 0
     for a in range(HISTORY):
@@ -124,8 +125,8 @@ cdef inline bint blend_steps(Index size, const double* steps, double* jump) noex
             factor[a * HISTORY + b] = dot(size, steps + a * pair, steps + b * pair)
         factor[a * HISTORY + a] *= 1 + 1e-9
         blend[a] = 1
-        if not extend_cholesky(factor, HISTORY, a):
-            return False
+    if factorize(factor, HISTORY, HISTORY, kept) < HISTORY:
+        return False
     solve_lower(factor, HISTORY, HISTORY, blend, 1)
     solve_upper(factor, HISTORY, HISTORY, blend, 1)
     for a in range(HISTORY):
@@ -180,8 +181,8 @@ cdef inline bint newton_step(Quadratic* q, Penalty penalty, double lam, int* act
         for b in range(a + 1):
             row[b] = q.gram[j * q.ld + active[b]]
         row[a] = row[a] * (1 + RIDGE) + bend
-        if not (row[a] > 0 and extend_cholesky(factor, count, a)):
-            return False
+    if factorize(factor, count, count, active + count) < count:
+        return False
     solve_lower(factor, count, count, solution, 1)
     solve_upper(factor, count, count, solution, 1)
     memset(step, 0, 2 * size * sizeof(double))
@@ -206,7 +207,7 @@ cdef inline bint newton_steps(Quadratic* q, Penalty penalty, double lam,
     if count > MAX_NEWTON or count * count > NEWTON_PRICE * sweeps * q.size:
         return False
     cdef Arena arena = Arena(NULL, False)
-    cdef int* active = ints(&arena, count)
+    cdef int* active = ints(&arena, 2 * count)
     cdef double* factor = doubles(&arena, count * count)
     for _ in range(0 if arena.failed else MAX_CROSSINGS):
         if not newton_step(q, penalty, lam, active, factor):

@@ -1,6 +1,9 @@
 from plsim._core.base.runtime cimport Arena, Buffer, Index, Runner
 from plsim._core.smooth.matrix cimport Matrix
 
+cdef enum:
+    NARROW = 64     # up to this width, one product gives the whole matrix
+
 cdef enum:  # a column's role
     PENALIZED = 0
     FORCED = 1

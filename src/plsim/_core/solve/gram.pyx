@@ -10,7 +10,6 @@ from plsim._core.base.simd cimport cloned, dot
 from plsim._core.smooth.matrix cimport gather_matrix, held_matrix, multiply_matrix, scan_matrix
 
 cdef enum:
-    NARROW = 64         # up to this width, one product gives the whole matrix
     PANEL_NUMBERS = 4000000
     TILE_ROWS = 16
     MAX_BATCH = 128

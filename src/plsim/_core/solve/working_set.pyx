@@ -173,29 +173,47 @@ cdef double entry_level(const WorkingSet* ws) noexcept nogil:
     return largest / threshold(ws.penalty, 1)
 
 
+cdef Index list_candidates(WorkingSet* ws, double least, Index most) noexcept nogil:
+    """The columns outside the set whose gradients are largest, and above `least`."""
+    cdef const double* gradient = ws.gradient
+    cdef Index j, count = 0
+    for j in range(ws.gram.d):
+        if (fabs(gradient[j]) > least and ws.roles[j] == PENALIZED and not ws.is_member[j]
+                and ws.gram.scale[j] > 0):
+            count = keep_largest(fabs(gradient[j]), j, ws.keys, ws.candidates, count, most)
+            if count == most:
+                least = ws.keys[most - 1]
+    return count
+
+
+cdef int admit_violators(WorkingSet* ws, double entry, Index count, Index batch) noexcept nogil:
+    """The runners-up come along, since they cost little now and may be needed next: into the
+    cache, or once columns are gathered into the working set itself.
+    """
+    cdef Index k, offered = count
+    if ws.gathered:
+        count = offered = list_candidates(ws, 0.9 * entry, min(4 * batch, MAX_BATCH))
+    elif count < batch:
+        for k in range(count):
+            if ws.gram.slot[ws.candidates[k]] < 0:
+                offered = list_candidates(ws, 0.2 * entry, batch)
+                break
+    return admit(ws, count, offered)
+
+
 cdef int advance(WorkingSet* ws, double lam, double tolerance) noexcept nogil:
     """Solve at `lam`, starting from the present solution."""
-    cdef Index j, violators, offered, batch
-    cdef double entry = threshold(ws.penalty, lam), pull, near
+    cdef Index violators, batch
+    cdef double entry = threshold(ws.penalty, lam)
     cdef bint solved = False
     cdef int status = OK
     while True:
-        # The runners-up come along, since they cost little now and may be needed next: into the
-        # cache, or once columns are gathered into the working set itself.
-        batch, offered, violators = max(MIN_BATCH, ws.reduced.size // 4), 0, 0
-        near = 0.2 * entry
-        if ws.gathered:
-            batch, near = min(4 * batch, MAX_BATCH), 0.9 * entry
-        for j in range(ws.gram.d):
-            pull = fabs(ws.gradient[j])
-            if (pull > near and ws.roles[j] == PENALIZED and not ws.is_member[j]
-                    and ws.gram.scale[j] > 0):
-                violators += pull > entry
-                offered = keep_largest(pull, j, ws.keys, ws.candidates, offered, batch)
+        batch = max(MIN_BATCH, ws.reduced.size // 4)
+        violators = list_candidates(ws, entry, batch)
         ws.is_paused = violators > 0 and solved and ws.reduced.size >= ws.pause_at
         if (violators == 0 and solved) or ws.is_paused:
             return status
-        status = (admit(ws, offered if ws.gathered else min(violators, batch), offered)
+        status = (admit_violators(ws, entry, violators, batch)
                   or solve_working_set(ws, lam, tolerance))
         if status != OK and status != NOT_CONVERGED:
             return status
