@@ -62,7 +62,7 @@ core = {
   'nodewise': ['projection', 'screen', 'coarse', 'node', 'schedule'],
   'bindings': [
     'control', 'lending', 'columns', 'family_view', 'problem_view', 'matrix_view', 'profile_view',
-    'kernels', 'pieces', 'regressions',
+    'kernels', 'passes', 'pieces', 'regressions',
   ],
 }
 modules = [['plsim', 'cython_api']]

@@ -169,7 +169,7 @@ def test_the_link_operators_match_the_dense_matrix(layout, bandwidth, weighted):
     assert_allclose(scores, W[order], rtol=ACCURACY, atol=ACCURACY)
     assert_allclose(link.diagonal(), S.diagonal(), rtol=0, atol=ACCURACY)
     assert_allclose(link.squared_row_norms(), np.square(S).sum(axis=1), rtol=0, atol=1e-7)
-    for width in (1, 7, 600):  # the last takes several sweeps
+    for width in (1, 7, 22, 600):  # strips of every width; the last takes several sweeps
         matrix = rng.normal(size=(n, width))
         assert_allclose(link.residualize(matrix), matrix - S @ matrix, rtol=0, atol=ACCURACY)
         expected = matrix - S.T @ matrix

@@ -108,8 +108,6 @@ class Columns:
 
     def products(self, vectors: Floats) -> Floats:
         """vectors @ the columns."""
-        if self.compact is None:
-            return vectors @ self.dense
         rows = np.ascontiguousarray(np.atleast_2d(vectors))
         found = bindings.multiply_columns(self.dense, self.compact, rows)
         return found[0] if vectors.ndim == 1 else found

@@ -93,7 +93,7 @@ class Solution:
     validation: PenaltyPath | None = None  # if lam was cross-validated
     before_validation: Solution | None = None  # and the refitted choice of EBIC that it started at
 
-    @property
+    @cached_property
     def leaves_some_out(self) -> bool:
         """Whether some column that varies is not fitted."""
         return bool(self.problem.scale[~self.estimate.active].any())

@@ -92,10 +92,7 @@ def debias(
         misfit = lack_of_fit(model, rows[:, :count], fit.coef[nodes[:count]])
         factor, df[:count] = factor * misfit.factor, misfit.blended_df(df[:count])
     variance[:count] *= factor
-    if 3 * count < len(nodes):
-        rows[:, :count] *= math.sqrt(factor)
-    else:  # NumPy is slow on short pieces of rows
-        rows *= np.where(nodes < problem.p, math.sqrt(factor), 1)
+    bindings.scale_columns(rows, np.full(count, math.sqrt(factor)))
     return Debiased(
         model=model,
         nodes=nodes,
@@ -120,7 +117,7 @@ def _approximate_inverse(
 ) -> tuple[Floats, Mask]:
     """l_j = z_j / (z_j' W_j), in the residuals' memory, and which nodes can be estimated."""
     rows, estimable = nodewise.residuals, nodewise.products > 1e-18 * model.problem.n
-    rows *= estimable / np.where(estimable, nodewise.products, 1)
+    bindings.scale_columns(rows, estimable / np.maximum(nodewise.products, 1e-300))
     estimable |= nodes == model.estimate.pivot
     if len(model.problem.aliased):
         estimable &= ~np.isin(nodes, model.problem.aliased)
@@ -130,7 +127,8 @@ def _approximate_inverse(
 def _project_on_tangent(rows: Floats, alpha: Floats) -> None:
     """In place, L (I - alpha alpha') for the leading columns: a unit vector can only turn."""
     if len(alpha):
-        padded = np.concatenate([alpha, np.zeros(rows.shape[1] - len(alpha))])
+        padded = np.zeros(rows.shape[1])
+        padded[: len(alpha)] = alpha
         dger(-1, padded, rows @ padded, a=rows.T, overwrite_a=True)
 
 

@@ -86,10 +86,15 @@ class Linearization:
         return self._slope
 
     @cached_property
+    def index_products(self) -> Floats:
+        """Z'u, with the sampling weights."""
+        return self.in_data_order(self.shares * self.index) @ self.problem.Z
+
+    @cached_property
     def stretch(self) -> Floats:
         """cov(Z, u) / var(u): how far a change in each fitted entry stretches the index."""
         fitted = self.estimate.active[: self.problem.p].nonzero()[0]
-        covariances = (self.in_data_order(self.shares * self.index) @ self.problem.Z)[fitted]
+        covariances = self.index_products[fitted]
         return covariances / (covariances @ self.estimate.coef[fitted] + 1e-300)
 
     @cached_property

@@ -152,9 +152,10 @@ class _Regressions:
 
     def run(self, nodes: Ints, lam: Floats | float, importance: Floats | None = None) -> Nodewise:
         """Without the columns' `importance`, no run may follow, and the score is overwritten."""
-        padded = None if importance is None else np.append(importance, 0 * self._controls)
+        if importance is not None and len(self._controls):
+            importance = np.append(importance, 0 * self._controls)
         found = self._core.regress(
-            nodes, lam, True, self._needs_basis, self._control, padded, padded is None
+            nodes, lam, True, self._needs_basis, self._control, importance, importance is None
         )
         return Nodewise(found[0], found[1], found[2], found[3], Hat(*found[4:]))
 

@@ -41,7 +41,7 @@ class Scores:
         if not self.implicit:
             yield slice(0, self.width), self.held
             return
-        matrix, step = self.matrix(), max(32, numbers // len(self.held))
+        matrix, step = self.matrix(), 32 * max(1, numbers // len(self.held) // 32)
         for first in range(0, self.width, step):
             columns = np.arange(first, min(first + step, self.width), dtype=np.intc)
             yield slice(first, first + len(columns)), matrix.take(columns)

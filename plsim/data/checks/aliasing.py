@@ -65,13 +65,16 @@ def _orthogonal(data: Columns, columns: Ints, residual: Floats) -> Ints:
 def repeats(data: Columns, columns: Ints) -> tuple[Ints, Ints]:
     """Pairs of columns that are equal up to sign. Larger sets come as chains of pairs."""
     n = data.shape[0]
-    keys = data.products(_probe(n))[columns]
+    keys, checks = data.products(np.array([_probe(n), _probe(n)[::-1]]))[:, columns]
     sizes = np.abs(keys)
     order = sizes.argsort()
     sizes = sizes[order]
     close = (sizes[1:] - sizes[:-1] < TOLERANCE**0.5).nonzero()[0]
     if not len(close):
         return NONE, NONE
+    # Among very many columns one key often agrees by chance, but two do not.
+    checks = np.abs(checks[order])
+    close = close[np.abs(checks[close + 1] - checks[close]) < TOLERANCE**0.5]
     left, right = order[close], order[close + 1]
     signs = np.copysign(1, keys[left] * keys[right])
     left, right, distance, first = columns[left], columns[right], np.empty(len(close)), 0

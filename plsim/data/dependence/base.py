@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plsim._core.bindings import square_sums
 from plsim.support.types import Floats, Ints
 
 MAX_LEVERAGE = 0.9
@@ -91,10 +92,7 @@ class Dependence(ABC):
 
     def sandwich_diagonal(self, rows: Floats, residual: Floats) -> Floats:
         """The first of `variance_sums` alone."""
-        total = np.zeros(rows.shape[1])
-        for block in self.row_blocks(rows.shape[1]):
-            total += self.variances(rows[block] * residual[block, None])
-        return total
+        return self.variances(rows * residual[:, None])
 
     def folds(self, count: int, seed: int) -> Ints:
         """Each row's fold; a unit stays whole."""
@@ -124,14 +122,11 @@ class Independent(Dependence):
         return residual / np.sqrt(1 - np.minimum(leverage, MAX_LEVERAGE))
 
     def variance_sums(self, rows: Floats, residual: Floats, levels: Floats | None = None) -> Floats:
-        sums, weights = np.zeros((3, rows.shape[1])), np.ones((2, self.units))
-        np.square(residual, out=weights[0])
-        if levels is not None:
-            weights[1] = levels
+        sums, residual = np.zeros((3, rows.shape[1])), np.ascontiguousarray(residual)
         for block in self.row_blocks(rows.shape[1]):
-            squares = np.square(rows[block])
-            sums[:2] += weights[:, block] @ squares
-            if levels is not None:
-                squares *= levels[block, None]
-            sums[2] += np.einsum("ij,ij->j", squares, squares)
+            own = None if levels is None else levels[block]
+            sums += square_sums(np.ascontiguousarray(rows[block]), residual[block], own)
         return sums
+
+    def sandwich_diagonal(self, rows: Floats, residual: Floats) -> Floats:
+        return self.variance_sums(rows, residual)[0]

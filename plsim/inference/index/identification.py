@@ -27,14 +27,17 @@ class Evidence:
         return self.p_value <= LEVEL
 
 
-def link_evidence(model: Linearization) -> Evidence:
-    """The weaker of two chi-squared statistics, with a Bonferroni allowance for the search."""
-    problem, estimate = model.problem, model.estimate
+def link_evidence(model: Linearization, selected: Solution) -> Evidence:
+    """The weaker of two chi-squared statistics, with a Bonferroni allowance for the search.
+
+    `model` is linearised at the `selected` fit, or next to it.
+    """
+    problem, estimate = model.problem, selected.estimate
     if problem.p == 0:
         return Evidence(1, 1)
     penalized, active = problem.roles[: problem.p] == PENALIZED, estimate.active[: problem.p]
     in_index = int(np.count_nonzero(active))
-    statistic = min(_likelihood_ratio(model.solution, in_index), _robust(model))
+    statistic = min(_likelihood_ratio(selected, in_index), _robust(model))
     statistic, df = max(statistic, 1e-9), max(estimate.link_df + in_index - 2, 1)
     pool, chosen = int(np.count_nonzero(penalized)), int(np.count_nonzero(penalized & active))
     p_value = bonferroni(constants.SEARCH_FACTOR * float(chdtrc(df, statistic)), pool, chosen)
@@ -61,11 +64,14 @@ def _robust(model: Linearization) -> float:
     weights, partial, leverage = model.weights, model.partial_residual, model.smoother_leverage
     n, link = weights.sum(), partial - model.residual
     link -= link @ weights / n
-    bound = constants.LINK_CLIP * math.sqrt(np.square(link) @ weights / n)
+    bound = constants.LINK_CLIP * math.sqrt((link * weights) @ link / n)
     shape = np.minimum(np.maximum(link, -bound), bound) * (1 - leverage)
     shape = weights * (shape - shape @ weights / n)
     noise = model.residual / (1 - np.minimum(leverage + model.absorbed_leverage, MAX_LEVERAGE))
     thin = constants.THIN_WINDOW * model.estimate.link_df / len(link)
-    errors = shape * np.hypot(noise, link * (1 - thin / np.maximum(leverage, thin)))
-    variance = max(errors @ errors, float(model.dependence.variances(shape * noise)))
+    errors, rows = shape * noise, (leverage > thin).nonzero()[0]
+    doubts = shape[rows] * link[rows] * (1 - thin / leverage[rows])
+    variance = errors @ errors + doubts @ doubts
+    if model.dependence.labels is not None:
+        variance = max(variance, float(model.dependence.variances(errors)))
     return float((shape @ partial) ** 2 / (variance + 1e-300))

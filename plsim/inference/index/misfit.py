@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plsim.inference.linearization import Linearization
+from plsim.support.runs import run_edges
 from plsim.support.types import Floats, Ints
 
 #: Rows count as replicates if they lie in one cell of this width, in bandwidths.
@@ -29,7 +30,8 @@ class LackOfFit(NamedTuple):
 def lack_of_fit(model: Linearization, rows: Floats, alpha: Floats) -> LackOfFit:
     """`rows` holds the vectors m of these entries of alpha."""
     cells = np.floor(model.index / (CELL * model.estimate.bandwidth))
-    starts = np.concatenate([[0], 1 + (cells[1:] != cells[:-1]).nonzero()[0]])
+    edges = run_edges(cells)
+    starts, sizes = edges[:-1], edges[1:] - edges[:-1]
     if (ratio := _mean_square_ratio(model, starts)) <= 1:
         return LackOfFit()
     rows = rows[:, alpha != 0]
@@ -39,7 +41,6 @@ def lack_of_fit(model: Linearization, rows: Floats, alpha: Floats) -> LackOfFit:
         ratio /= max(
             model.dependence.variances(products).sum() / (np.vdot(products, products) + 1e-300), 1
         )
-    sizes = np.diff(starts, append=len(rows))
     between = (1 / sizes) @ np.square(np.add.reduceat(rows, starts))
     share = (between / (np.einsum("ij,ij->j", rows, rows) + 1e-300)).max()
     gaps = np.count_nonzero(model.index[1:] - model.index[:-1] > 1e-9)

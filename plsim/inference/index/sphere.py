@@ -7,6 +7,7 @@ inner limit towards zero, and the outer limit is +-1 unless R is shown to be pos
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import fdtrc
@@ -37,50 +38,53 @@ class Sphere:
     omitted_error: Floats
     alone: Floats  # the p-value against an index that holds this entry alone
 
-    @property
+    @cached_property
+    def length(self) -> Floats:
+        return np.hypot(self.a, self.rest)
+
+    @cached_property
     def estimate(self) -> Floats:
-        return self.a / np.hypot(self.a, self.rest)
+        return self.a / self.length
 
     def std_error(self) -> Floats:
         """The delta method's, or what the omitted entry alone implies if that is more."""
-        length = np.hypot(self.a, self.rest)
-        a, rest = self.a / length, self.rest / length
+        a, rest = self.estimate, self.rest / self.length
         turn = rest * (rest * self.variance - 2 * a * self.covariance) + a * a * self.rest_variance
-        delta = rest * np.sqrt(np.maximum(turn, 0)) / length
+        delta = rest * np.sqrt(np.maximum(turn, 0)) / self.length
         return np.maximum(delta, np.abs(self.estimate) * (1 - self._kept(NORMAL_975)) / NORMAL_975)
 
     def limits(self, critical: Floats, tail: float) -> Floats:
-        sign, size, square = np.where(self.a < 0, -1, 1), np.abs(self.a), critical**2
+        sign, size, square = np.where(self.a < 0, -1.0, 1.0), np.abs(self.a), critical**2
         # The ratios t that the test accepts satisfy quadratic t^2 - 2 linear t + constant <= 0.
         quadratic = self.rest**2 - square * self.rest_variance
-        linear = size * self.rest - square * sign * self.covariance
+        covariance = sign * self.covariance
+        linear = size * self.rest - square * covariance
         constant = size**2 - square * self.variance
         root = np.sqrt(np.maximum(linear**2 - quadratic * constant, 0))
         inner = np.sin(np.arctan2(constant, np.maximum(linear + root, 0)))
         outer = np.where(quadratic > 0, np.sin(np.arctan2(linear + root, quadratic)), 1)
-        outer = self._without_noise(outer)
+        outer = self._without_noise(outer, size, covariance)
         outer[self.alone > tail] = 1
         inner[(quadratic <= 0) & (constant <= 0)] = -1
         centre, kept = np.abs(self.estimate), self._kept(critical)
         pulled = centre - np.hypot(centre - inner, centre * (1 - kept))
         inner = np.where(inner > 0, np.maximum(pulled, inner * kept), inner)
-        return np.sort(np.column_stack([sign * inner, sign * outer]))
+        inner, outer = sign * inner, sign * outer
+        return np.array([np.minimum(inner, outer), np.maximum(inner, outer)]).T
 
-    def _without_noise(self, outer: Floats) -> Floats:
+    def _without_noise(self, outer: Floats, size: Floats, covariance: Floats) -> Floats:
         """Noise inflates R. Take it from the R that goes with this limit, which may be lower."""
         sine, cosine = outer, np.sqrt(1 - outer**2)
-        covariance = np.where(self.a < 0, -1, 1) * self.covariance
-        gap = cosine * np.abs(self.a) - sine * self.rest
+        gap = cosine * size - sine * self.rest
         pull = sine * self.rest_variance - cosine * covariance
         spread = cosine * (cosine * self.variance - sine * covariance) + sine * pull
-        rest = np.clip(self.rest + gap * pull / np.maximum(spread, 1e-100), 0, 1e50)
+        rest = (self.rest + gap * pull / np.maximum(spread, 1e-100)).clip(0, 1e50)
         kept = np.maximum(1 - self.rest_noise / (rest**2 + 1e-100), 1e-12)
         return sine / np.sqrt(sine**2 + cosine**2 * kept)
 
     def _kept(self, critical: Floats | float) -> Floats:
         """The share of an entry that is left if the omitted one is at its confidence limit."""
-        length = np.hypot(self.a, self.rest)
-        return length / np.hypot(length, self.omitted + critical * self.omitted_error)
+        return self.length / np.hypot(self.length, self.omitted + critical * self.omitted_error)
 
 
 def free_covariance(debiased: Debiased) -> tuple[Floats, Floats]:
@@ -93,7 +97,7 @@ def free_covariance(debiased: Debiased) -> tuple[Floats, Floats]:
     block = debiased.noise.covariance(debiased.rows, free)
     floored = np.sqrt(debiased.variance[free] / (block.diagonal() + 1e-300))
     alpha = debiased.model.estimate.coef[debiased.nodes[free]]
-    rescale = (np.eye(len(alpha)) - np.outer(alpha, debiased.model.stretch)) * floored
+    rescale = ((free[:, None] == free) - alpha[:, None] * debiased.model.stretch) * floored
     block = rescale @ block @ rescale.T
     # An entry near +-1 would have no variance, though its column could be mistaken for a
     # correlated one. So the length is allowed the variance of the vaguest omitted entry.
@@ -147,24 +151,25 @@ def place_on_sphere(
     a, variances = debiased.estimate[:count] * unit, variances * unit**2
     block = block * unit[free] * unit[free, None]
 
-    others = np.where(np.eye(len(free), dtype=bool), 0, chosen)
-    lengths = np.sqrt(np.square(others).sum(axis=1))
+    others = chosen * (free[:, None] != free)
+    lengths = np.sqrt(np.vecdot(others, others))
     others /= lengths[:, None] + 1e-300
     pull = others @ block
-    along = (pull * others).sum(axis=1)
-    radial = (variances[free] - block.diagonal()) / (chosen**2 + 1e-300)
+    along = np.vecdot(pull, others)
+    own, total = block.diagonal(), block.trace()
+    radial = (variances[free] - own) / (chosen**2 + 1e-300)
 
     rest, covariance = np.ones(count), np.zeros(count)
     rest_variance = np.full(count, chosen @ block @ chosen)
-    noise = block.trace() - rest_variance
+    noise = total - rest_variance
     rest[free] = lengths
     rest_variance[free] = along + radial * lengths**2
     covariance[free] = pull.diagonal() + radial * chosen * lengths
-    noise[free] = block.trace() - block.diagonal() - along
+    noise[free] = total - own - along
 
-    error = np.sqrt(variances)
     omitted, omitted_error = np.zeros(count), np.zeros(count)
     if len(outside):
+        error = np.sqrt(variances)
         ranked = outside[np.argsort(-np.abs(a[outside]) - error[outside])[:2]]
         omitted[:], omitted_error[:] = abs(a[ranked[0]]), error[ranked[0]]
         share = len(ranked) - 1  # the largest of them allows for the next, if there is one

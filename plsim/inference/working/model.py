@@ -49,7 +49,7 @@ class WorkingModel:
 def as_fitted(solution: Solution) -> WorkingModel:
     """The classic correction starts from the sparse fit itself."""
     model = Linearization(solution)
-    return WorkingModel(model, solution, link_evidence(model))
+    return WorkingModel(model, solution, link_evidence(model, solution))
 
 
 def working_model(solution: Solution, control: bindings.Control) -> WorkingModel:
@@ -57,11 +57,17 @@ def working_model(solution: Solution, control: bindings.Control) -> WorkingModel
     is_saturated = selected.estimate.saturated and fit.leaves_some_out
     if not solution.problem.p:
         return replace(as_fitted(fit), is_saturated=is_saturated)
-    linearized = Linearization(selected)
-    evidence, levels = link_evidence(linearized), relative_variance(linearized)
+    # Over very many rows, freeing the other columns changes the link and the residuals too little.
+    is_alike = fit is selected or fit.estimate is selected.widest
+    model = Linearization(fit if is_alike else selected, guarded=True)
+    evidence, levels = link_evidence(model, selected), relative_variance(model)
     if levels is not None and solution.problem.p > 1:
         fit, levels = _reweighted(fit, levels, control)
-    model = Linearization(_oriented(fit, solution), levels, guarded=True)
+    if levels is not None or not is_alike:
+        model = Linearization(fit, levels, guarded=True)
+    # By the indices' correlation, since near copies in Z can swap their coefficients.
+    if model.index_products @ solution.estimate.coef[: solution.problem.p] < 0:
+        model = Linearization(_mirrored(fit), levels, guarded=True)
     is_faint = evidence.p_value > CLEAR_LINK and solution.problem.p > 1
     proxies = find_proxies(selected, control) if is_faint else None
     return WorkingModel(model, selected, evidence, is_saturated, proxies)
@@ -80,9 +86,9 @@ def _select_by_ebic(solution: Solution, control: bindings.Control) -> Solution:
 def _enlarge(selected: Solution, control: bindings.Control) -> tuple[Solution, Solution]:
     """The selection, made again if need be, and least squares on all that the rows afford."""
     problem, usable = selected.problem, _usable(selected)
-    free = usable if selected.options.lam == 0 else _afforded(selected)
+    free = usable if selected.options.lam == 0 else _afforded(selected, usable)
     fit = _refit(selected, free, control)
-    if (usable & ~free).any() and np.count_nonzero(usable) <= _room(selected):
+    if np.count_nonzero(free) < np.count_nonzero(usable) <= _room(selected):
         model = Linearization(fit)
         if Omitted(model, model.scores()).density > Z_95:
             fit = _refit(fit, free := usable, control)
@@ -96,7 +102,8 @@ def _usable(solution: Solution) -> Mask:
     """The columns that may be freed. A copy of the pivot would free alpha's length."""
     problem = solution.problem
     usable = problem.scale > 0
-    usable[problem.aliased[problem.aliased < problem.p]] = False
+    if len(problem.aliased):
+        usable[problem.aliased[problem.aliased < problem.p]] = False
     return usable | solution.estimate.active
 
 
@@ -118,10 +125,9 @@ def _room(solution: Solution) -> float:
     )
 
 
-def _afforded(solution: Solution) -> Mask:
+def _afforded(solution: Solution, usable: Mask) -> Mask:
     """Every column; or else the selected ones, the whole index, and whole factors and splines."""
-    problem = solution.problem
-    usable, free = _usable(solution), solution.estimate.active.copy()
+    problem, free = solution.problem, solution.estimate.active.copy()
     size = problem.effective_size * _informative_share(solution)
     if np.count_nonzero(usable) <= constants.ALL_FREE * size:
         return usable
@@ -184,12 +190,7 @@ def _search_again(solution: Solution, free: Mask, control: bindings.Control) -> 
     return replace(found, problem=problem)
 
 
-def _oriented(fit: Solution, sparse: Solution) -> Solution:
-    """By the indices' correlation, since near copies in Z can swap their coefficients."""
-    problem, coef = fit.problem, fit.estimate.coef.copy()
-    ours, theirs = coef[: problem.p], sparse.estimate.coef[: problem.p]
-    indices = problem.Z @ np.array([ours, theirs]).T
-    if indices[:, 0] @ indices[:, 1] >= 0:
-        return fit
-    ours *= -1
+def _mirrored(fit: Solution) -> Solution:
+    coef = fit.estimate.coef.copy()
+    coef[: fit.problem.p] *= -1
     return replace(fit, estimate=replace(fit.estimate, coef=coef))

@@ -8,6 +8,7 @@ from scipy.special import ndtri
 from plsim._core import bindings
 from plsim.inference.linearization import Linearization
 from plsim.inference.variance import Noise
+from plsim.support.runs import run_edges
 from plsim.support.types import Floats
 
 #: An F statistic below this, two standard errors squared, is put down to chance.
@@ -45,7 +46,7 @@ def relative_variance(model: Linearization) -> Floats | None:
 def _over_ranks(index: Floats, values: Floats, half_width: float) -> Floats:
     """The values smoothed over the normal scores of the sorted index. Many go by runs of rows."""
     n = len(index)
-    edges = np.concatenate([[True], index[1:] != index[:-1], [True]]).nonzero()[0]
+    edges = run_edges(index)
     if (step := len(edges) // RUNS) > 1:
         edges = np.append(edges[:-1:step], n)
     scores, counts = ndtri((edges[:-1] + edges[1:]) / (2 * n)), edges[1:] - edges[:-1]

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from plsim import constants
+from plsim._core import bindings
 from plsim.inference.linearization import Linearization
 from plsim.inference.scores import STRIP, Scores
 from plsim.inference.variance import orthonormalize
@@ -42,9 +43,10 @@ class Omitted:
         size = math.sqrt(residual @ residual) + 1e-150
 
         squares, products, noise, self._precisions = np.empty((4, scores.width))
-        signal, vectors = np.zeros(len(residual)), np.vstack([residual, basis.T])
+        signal, vectors = np.zeros(len(residual)), np.column_stack([residual, basis]).T.copy()
         for run, strip in scores.strips():
-            squares[run], found = np.einsum("ij,ij->j", strip, strip), vectors @ strip
+            squares[run] = np.einsum("ij,ij->j", strip, strip)
+            found = bindings.multiply_columns(strip, None, vectors)
             # What is left of each column beside the fitted ones.
             left = squares[run] - np.einsum("ij,ij->j", found[1:], found[1:])
             self._precisions[run] = (left > 1e-9 * squares[run] + 1e-15) / np.maximum(left, 1e-300)
@@ -151,10 +153,11 @@ class Omitted:
             for first in range(run.start, run.stop, step):
                 part = slice(first, min(first + step, run.stop))
                 columns = strip[:, first - run.start : part.stop - run.start].astype(np.float32)
-                columns *= np.sqrt(self._precisions[part], dtype=np.float32)
-                squares = np.square(directions @ columns)
+                precisions = self._precisions[part].astype(np.float32)
+                squares = np.square(directions @ columns) * precisions
                 own = np.flatnonzero((first <= nodes) & (nodes < part.stop))
                 squares[own, nodes[own] - first] = 0
-                squares /= np.maximum(squared @ np.square(columns, out=columns), least)
+                robust = (squared @ np.square(columns, out=columns)) * precisions
+                squares /= np.maximum(robust, least)
                 total += np.square(squares) @ self.importance[part].astype(np.float32)
         return total

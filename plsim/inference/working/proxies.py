@@ -64,7 +64,7 @@ def _fitted_by_index(problem: Problem, column: int, control: bindings.Control) -
         outcome=Outcome(family_named("gaussian"), y),
     )
     model = Linearization(run_core(own, Options(), Options().settings(), None, -1, control))
-    if not link_evidence(model).is_identified:
+    if not link_evidence(model, model.solution).is_identified:
         return None
     return model.in_data_order(model.partial_residual - model.residual)
 

@@ -3,8 +3,6 @@ from plsim._core.base.runtime cimport Index, Runner
 cdef void matmul(bint flip_a, bint flip_b, Index rows, Index columns, Index inner, double factor,
                  const double* a, Index lda, const double* b, Index ldb, double keep,
                  double* out, Index ldo) noexcept nogil
-cdef void add_products(const double* vectors, Index count, Index ldv, const double* block,
-                       Index rows, Index d, double* out) noexcept nogil
 cdef void cross_products(const double* matrix, Index n, Index d, double* out,
                          const Runner* runner) noexcept nogil
 cdef void row_products(const double* rows, Index count, Index n, double* out) noexcept nogil

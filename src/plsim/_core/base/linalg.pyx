@@ -7,7 +7,7 @@ from scipy.linalg.cython_blas cimport dgemm, dgemv, dsyrk, dtrsm, sgemm
 from scipy.linalg.cython_lapack cimport dsygv
 
 from plsim._core.base.runtime cimport run, stopped, workers_for
-from plsim._core.base.simd cimport add_panel, axpy, cloned, cross4x8, dot, scale
+from plsim._core.base.simd cimport HAS_WIDE_VECTORS, add_panel, axpy, cloned, cross4x8, dot, scale
 
 # A column whose squared distance from the others' span is below this share counts as dependent.
 cdef double DEPENDENT = 1e-10
@@ -20,6 +20,49 @@ cdef enum:
     FEW = 24
     PANEL_ROWS = 32
 
+cdef struct FewRows:
+    const double* values
+    Index count
+    Index down      # from one row to the next
+    Index across    # and along a row
+
+
+cdef inline int add_some(FewRows a, Index inner, const double* b, Index ldb, double* out,
+                         Index ldo) noexcept nogil:
+    """Multiply as many of the rows as the registers hold, and return their number."""
+    if a.count >= 6 and a.count != 8:
+        add_panel(6, inner, a.values, a.down, a.across, b, ldb, out, ldo)
+        return 6
+    if a.count >= 4:
+        add_panel(4, inner, a.values, a.down, a.across, b, ldb, out, ldo)
+        return 4
+    if a.count >= 2:
+        add_panel(2, inner, a.values, a.down, a.across, b, ldb, out, ldo)
+        return 2
+    add_panel(1, inner, a.values, a.down, a.across, b, ldb, out, ldo)
+    return 1
+
+
+cdef cloned add_few_products(FewRows a, Index columns, Index inner, const double* b, Index ldb,
+                             double* out, Index ldo) noexcept nogil:
+    """out += A B. For a few rows, BLAS would spend half its time on repacking B."""
+    cdef Index top, height, left, i, k, whole = columns - columns % 8
+    cdef double total
+    for top from 0 <= top < inner by PANEL_ROWS:
+        height = min(PANEL_ROWS, inner - top)
+        for left from 0 <= left < whole by 8:
+            k = 0
+            while k < a.count:
+                k += add_some(
+                    FewRows(a.values + k * a.down + top * a.across, a.count - k, a.down, a.across),
+                    height, b + top * ldb + left, ldb, out + k * ldo + left, ldo)
+        for left in range(whole, columns):
+            for k in range(a.count):
+                total = 0
+                for i in range(top, top + height):
+                    total += a.values[k * a.down + i * a.across] * b[i * ldb + left]
+                out[k * ldo + left] += total
+
 
 cdef void matmul(bint flip_a, bint flip_b, Index rows, Index columns, Index inner, double factor,
                  const double* a, Index lda, const double* b, Index ldb, double keep,
@@ -29,56 +72,21 @@ cdef void matmul(bint flip_a, bint flip_b, Index rows, Index columns, Index inne
     cdef blas_int ia = <blas_int> lda, ib = <blas_int> ldb, io = <blas_int> ldo
     cdef char ta = b"T" if flip_a else b"N"
     cdef char tb = b"T" if flip_b else b"N"
+    cdef Index row
     if rows == 0 or columns == 0:
         return
     if rows == 1 and inner > 0:
         dgemv(&tb, &k if flip_b else &m, &m if flip_b else &k, &factor, <double*> b, &ib,
               <double*> a, &ia if flip_a else &one, &keep, out, &one)
+    elif (HAS_WIDE_VECTORS and rows <= FEW and columns >= 4 * rows + 16 and not flip_b
+          and factor == 1 and keep in (0, 1)):
+        for row in range(rows if keep == 0 else 0):
+            memset(out + row * ldo, 0, columns * sizeof(double))
+        add_few_products(FewRows(a, rows, 1 if flip_a else lda, lda if flip_a else 1), columns,
+                         inner, b, ldb, out, ldo)
     else:
         ia, ib = max(ia, 1), max(ib, 1)
         dgemm(&tb, &ta, &m, &n, &k, &factor, <double*> b, &ib, <double*> a, &ia, &keep, out, &io)
-
-
-cdef inline int add_some(Index count, Index rows, const double* vectors, Index ldv,
-                         const double* panel, Index d, double* out) noexcept nogil:
-    """Multiply as many of the vectors as the registers hold, and return their number."""
-    if count >= 6 and count != 8:
-        add_panel(6, rows, vectors, ldv, panel, d, out)
-        return 6
-    if count >= 4:
-        add_panel(4, rows, vectors, ldv, panel, d, out)
-        return 4
-    if count >= 2:
-        add_panel(2, rows, vectors, ldv, panel, d, out)
-        return 2
-    add_panel(1, rows, vectors, ldv, panel, d, out)
-    return 1
-
-
-cdef cloned add_few_products(const double* vectors, Index count, Index ldv, const double* block,
-                             Index rows, Index d, double* out) noexcept nogil:
-    cdef Index top, height, left, i, k, whole = d - d % 8
-    cdef const double* panel
-    for top from 0 <= top < rows by PANEL_ROWS:
-        height = min(PANEL_ROWS, rows - top)
-        for left from 0 <= left < whole by 8:
-            k, panel = 0, block + top * d + left
-            while k < count:
-                k += add_some(count - k, height, vectors + k * ldv + top, ldv, panel, d,
-                              out + k * d + left)
-    for k in range(count):
-        for left in range(whole, d):
-            for i in range(rows):
-                out[k * d + left] += vectors[k * ldv + i] * block[i * d + left]
-
-
-cdef void add_products(const double* vectors, Index count, Index ldv, const double* block,
-                       Index rows, Index d, double* out) noexcept nogil:
-    """out += vectors block. For a few vectors, BLAS would spend half its time on repacking."""
-    if 1 < count <= FEW:
-        add_few_products(vectors, count, ldv, block, rows, d, out)
-    else:
-        matmul(False, False, count, d, rows, 1, vectors, ldv, block, d, 1, out, d)
 
 
 cdef struct CrossJob:

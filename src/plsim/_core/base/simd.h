@@ -15,6 +15,13 @@
 #define PLSIM_CLONED
 #endif
 
+/* Without wide vectors, BLAS beats our own matrix products, since it finds them at run time. */
+#if defined(PLSIM_DISPATCH) || (defined(__GNUC__) && defined(__AVX2__))
+#define PLSIM_HAS_WIDE_VECTORS 1
+#else
+#define PLSIM_HAS_WIDE_VECTORS 0
+#endif
+
 #if defined(__GNUC__)
 #define PLSIM_INLINE static inline __attribute__((always_inline))
 #define PLSIM_LANES _Pragma("omp simd")
@@ -68,25 +75,27 @@ PLSIM_INLINE void plsim_scale(ptrdiff_t n, double a, double *x) {
     for (ptrdiff_t i = 0; i < n; i++) x[i] *= a;
 }
 
-/* out[count x 8] += c[count x n] rows[n x 8], for a constant count of at most six. */
-PLSIM_INLINE void plsim_add_panel(int count, ptrdiff_t n, const double *c, ptrdiff_t ldc,
-                                  const double *rows, ptrdiff_t ld, double *out) {
+/* out[count x 8] += c[count x n] rows[n x 8], for a constant count of at most six. The entries of c
+ * lie `down` and `across` apart. */
+PLSIM_INLINE void plsim_add_panel(int count, ptrdiff_t n, const double *c, ptrdiff_t down,
+                                  ptrdiff_t across, const double *rows, ptrdiff_t ld, double *out,
+                                  ptrdiff_t ldo) {
     plsim_four left[6], right[6];
     PLSIM_UNROLLED for (int k = 0; k < count; k++) {
-        left[k] = plsim_four_at(out + k * ld);
-        right[k] = plsim_four_at(out + k * ld + 4);
+        left[k] = plsim_four_at(out + k * ldo);
+        right[k] = plsim_four_at(out + k * ldo + 4);
     }
     for (ptrdiff_t i = 0; i < n; i++) {
         const plsim_four x = plsim_four_at(rows + i * ld), y = plsim_four_at(rows + i * ld + 4);
         plsim_prefetch(rows + i * ld + 24);
         PLSIM_UNROLLED for (int k = 0; k < count; k++) {
-            plsim_add_four(left[k], c[k * ldc + i], x);
-            plsim_add_four(right[k], c[k * ldc + i], y);
+            plsim_add_four(left[k], c[k * down + i * across], x);
+            plsim_add_four(right[k], c[k * down + i * across], y);
         }
     }
     PLSIM_UNROLLED for (int k = 0; k < count; k++) {
-        plsim_four_at(out + k * ld) = left[k];
-        plsim_four_at(out + k * ld + 4) = right[k];
+        plsim_four_at(out + k * ldo) = left[k];
+        plsim_four_at(out + k * ldo + 4) = right[k];
     }
 }
 

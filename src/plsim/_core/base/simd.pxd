@@ -7,14 +7,15 @@ cdef extern from "simd.h" nogil:
     ctypedef void inlined "PLSIM_INLINED void"
     ctypedef struct Moments "plsim_moments":
         pass
+    enum: HAS_WIDE_VECTORS "PLSIM_HAS_WIDE_VECTORS"
 
     void prefetch "plsim_prefetch"(const void* address)
     double dot "plsim_dot"(Py_ssize_t n, const double* x, const double* y)
     void axpy "plsim_axpy"(Py_ssize_t n, double a, const double* x, double* y)
     void scale "plsim_scale"(Py_ssize_t n, double a, double* x)
     void add_panel "plsim_add_panel"(
-        int count, Py_ssize_t n, const double* c, Py_ssize_t ldc, const double* rows,
-        Py_ssize_t ld, double* out)
+        int count, Py_ssize_t n, const double* c, Py_ssize_t down, Py_ssize_t across,
+        const double* rows, Py_ssize_t ld, double* out, Py_ssize_t ldo)
     void cross4x8 "plsim_cross4x8"(
         Py_ssize_t n, const double* a, const double* b, Py_ssize_t ld, Py_ssize_t ahead,
         double* out, Py_ssize_t ldo)

@@ -3,14 +3,14 @@
 from libc.stdint cimport int8_t, int16_t, uint8_t
 from libc.string cimport memcpy, memset
 
-from plsim._core.base.linalg cimport add_products
+from plsim._core.base.linalg cimport matmul
 from plsim._core.base.runtime cimport (
     NO_MEMORY, Arena, doubles, release, run_all, stopped, workers_for)
 from plsim._core.base.simd cimport axpy, cloned, prefetch
 
 cdef enum:
     TILE_ROWS = 32
-    TILE_WIDTH = 504            # rows a power of two apart would evict each other from the cache
+    TILE_WIDTH = 480            # rows a power of two apart would evict each other from the cache
     LOOKAHEAD = 8
     CACHED = 100000             # numbers that need no fetching ahead
     PANEL_NUMBERS = 4000000     # between two looks at the stop flag
@@ -167,11 +167,11 @@ cdef void multiply_tiles(const Product* job, Index left, Index width,
                          double* scratch) noexcept nogil:
     cdef Index n = job.columns.n, top, rows, k
     cdef double* sums = scratch + TILE_ROWS * TILE_WIDTH
-    memset(sums, 0, job.count * width * sizeof(double))
     for top from 0 <= top < n by TILE_ROWS:
         rows = min(TILE_ROWS, n - top)
         read_block(job.columns, top, rows, left, width, scratch, width)
-        add_products(job.vectors + top, job.count, n, scratch, rows, width, sums)
+        matmul(False, False, job.count, width, rows, 1, job.vectors + top, n, scratch, width,
+               top > 0, sums, width)
     for k in range(job.count):
         memcpy(job.out + k * job.columns.d + left, sums + k * width, width * sizeof(double))
 
@@ -216,11 +216,10 @@ cdef void multiply_share(void* argument, int worker) noexcept nogil:
 cdef void multiply_dense(void* argument, int worker) noexcept nogil:
     cdef const Product* job = <Product*> argument
     cdef Index n = job.columns.n, d = job.columns.d, top, step = max(64, PANEL_NUMBERS // d)
-    memset(job.out, 0, job.count * d * sizeof(double))
     for top from 0 <= top < n by step:
         if not stopped(job.runner):
-            add_products(job.vectors + top, job.count, n, job.columns.dense + top * d,
-                         min(step, n - top), d, job.out)
+            matmul(False, False, job.count, d, min(step, n - top), 1, job.vectors + top, n,
+                   job.columns.dense + top * d, d, top > 0, job.out, d)
 
 
 cdef int multiply_columns(const Columns* columns, const double* vectors, Index count, double* out,

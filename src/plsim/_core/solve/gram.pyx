@@ -2,9 +2,9 @@
 
 from libc.math cimport sqrt
 from libc.stdlib cimport free
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
-from plsim._core.base.linalg cimport add_products, cross_products, matmul
+from plsim._core.base.linalg cimport cross_products, matmul
 from plsim._core.base.runtime cimport NO_MEMORY, OK, STOPPED, doubles, ints, reserve, stopped
 from plsim._core.base.simd cimport cloned, dot
 from plsim._core.smooth.matrix cimport gather_matrix, held_matrix, multiply_matrix, scan_matrix
@@ -94,8 +94,8 @@ cdef inline void multiply_rows(const Gram* gram, const double* vectors, Index co
         matmul(False, True, count, gram.d, rows, 1, vectors, rows, gram.matrix + first, gram.n,
                first > 0, out, gram.d)
     else:
-        memset(out, 0, 0 if first else count * gram.d * sizeof(double))
-        add_products(vectors, count, rows, gram.matrix + first * gram.d, rows, gram.d, out)
+        matmul(False, False, count, gram.d, rows, 1, vectors, rows, gram.matrix + first * gram.d,
+               gram.d, first > 0, out, gram.d)
 
 
 cdef void correlate(const Gram* gram, const double* vector, double* out) noexcept nogil:
