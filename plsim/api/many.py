@@ -1,14 +1,19 @@
 """`fit_many`: many responses on one design."""
 
+import math
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cache
+from itertools import batched, chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from plsim.api.fitting import fit_problem
+from plsim.api.inference import Inference
 from plsim.api.keywords import split_keywords
+from plsim.api.model import Fit
 from plsim.data.assembly import with_response
 from plsim.data.checks.limits import check_memory
 from plsim.data.options import ROW_KEYWORDS, DataOptions
@@ -31,6 +36,8 @@ QUALITY = ("r_squared", "flat_link_p_value")
 SMALL_DESIGN = 250_000
 #: Worker processes take about a second to start, which only this many small fits repay.
 MANY_RESPONSES = 500
+#: The most responses that are analysed together, and the most entries in their scores.
+LARGEST_BATCH, BATCH_ENTRIES = 16, 1 << 18
 
 
 class _Job(NamedTuple):
@@ -48,6 +55,9 @@ class _Outcome(NamedTuple):
     notes: str | None = None
     error: str | None = None
     quality: tuple[float, float] = (np.nan, np.nan)
+
+
+type _Stage = Callable[[_Job, Any], Any]
 
 
 def fit_many(
@@ -118,21 +128,22 @@ def fit_many(
     )
     with single_threaded_blas as allowed:
         small = problem.data.size < SMALL_DESIGN and count >= MANY_RESPONSES
-        outcomes = map_batches(
+        size = max(1, min(LARGEST_BATCH, BATCH_ENTRIES // problem.data.size, count // 8))
+        batches = map_batches(
             _analyse,
             job,
-            zip(responses.names, responses, strict=True),
+            batched(zip(responses.names, responses, strict=True), size, strict=False),
             n_jobs,
             "Fitting" if progress else None,
-            count=count,
+            count=math.ceil(count / size),
             threads=not small,
             default_jobs=count_workers(None, allowed),
         )
         numbers, reports = np.empty((len(NUMBERS), count, len(wanted))), []
         # An error that the design's stand-in response meets too lies in the options.
-        common_error = cache(lambda: _fit(job, problem).error)
-        with closing(outcomes):
-            for k, outcome in enumerate(outcomes):
+        common_error = cache(lambda: _run_stages(job, [problem], STAGES)[0].error)
+        with closing(batches):
+            for k, outcome in enumerate(chain.from_iterable(batches)):
                 if outcome.error and outcome.error == common_error():
                     raise ValueError(outcome.error)
                 numbers[:, k] = np.nan if outcome.numbers is None else outcome.numbers
@@ -141,31 +152,56 @@ def fit_many(
     return _table(problem, wanted, responses.names, numbers, reports)
 
 
-def _analyse(job: _Job, response: tuple[str, Block | ValueError]) -> _Outcome:
+def _analyse(job: _Job, responses: Sequence[tuple[str, Block | ValueError]]) -> list[_Outcome]:
+    return _run_stages(job, responses, (_pose, *STAGES))
+
+
+def _run_stages(job: _Job, states: Sequence[Any], stages: Sequence[_Stage]) -> list[_Outcome]:
+    """A stage at a time for the whole batch, which keeps its code in the processor's cache."""
+    for stage in stages:
+        states = [_attempt(stage, job, state) for state in states]
+    return list(states)
+
+
+def _attempt(stage: _Stage, job: _Job, state: Any) -> Any:
+    try:
+        return state if isinstance(state, _Outcome) else stage(job, state)
+    except Exception as error:  # whatever goes wrong with one response, the others are kept
+        return _Outcome(error=str(error) if type(error) is ValueError else repr(error))
+
+
+def _pose(job: _Job, response: tuple[str, Block | ValueError]) -> Problem | _Outcome:
     name, y = response
     if isinstance(y, ValueError):
         return _Outcome(error=str(y))
     if name in job.own_columns:
         return _Outcome(error=f"the response {name!r} is also among the columns")
     rows = slice(None) if job.problem.rows is None else job.problem.rows
-    try:
-        problem = with_response(job.problem, y.floats()[rows, 0], job.about_data)
-    except ValueError as error:
-        return _Outcome(error=str(error))
-    return _fit(job, replace(problem, notes=y.notes + problem.notes) if y.notes else problem)
+    problem = with_response(job.problem, y.floats()[rows, 0], job.about_data)
+    return replace(problem, notes=y.notes + problem.notes) if y.notes else problem
 
 
-def _fit(job: _Job, problem: Problem) -> _Outcome:
-    try:
-        fit = fit_problem(problem, job.options, quiet=True)
-        result = fit.infer(**job.inference)
-        columns = [getattr(result, column) for column in NUMBERS[:-2]]
-        numbers = np.array([*columns, *result.conf_int(job.level).T])
-        quality = fit.r_squared, fit.flat_link_p_value() if fit.p else np.nan
-    except Exception as error:  # whatever goes wrong with one response, the others are kept
-        return _Outcome(error=str(error) if type(error) is ValueError else repr(error))
-    notes = " ".join(result.notes) or None
-    return _Outcome(numbers, bool(fit._solution.trouble()), notes, None, quality)
+def _fit(job: _Job, problem: Problem) -> Fit:
+    return fit_problem(problem, job.options, quiet=True)
+
+
+def _judge(job: _Job, fit: Fit) -> tuple[Fit, tuple[float, float]]:
+    return fit, (fit.r_squared, fit.flat_link_p_value() if fit.p else np.nan)
+
+
+def _infer(job: _Job, judged: tuple[Fit, Any]) -> tuple[Inference, Any]:
+    return judged[0].infer(**job.inference), judged[1]
+
+
+def _report(job: _Job, inferred: tuple[Inference, Any]) -> _Outcome:
+    result, quality = inferred
+    columns = [getattr(result, column) for column in NUMBERS[:-2]]
+    numbers = np.array([*columns, *result.conf_int(job.level).T])
+    is_troubled = bool(result.fit._solution.trouble())
+    return _Outcome(numbers, is_troubled, " ".join(result.notes) or None, None, quality)
+
+
+STAGES: tuple[_Stage, ...] = (_fit, _judge, _infer, _report)
 
 
 def _warn(names: tuple[str, ...], reports: list[_Outcome]) -> None:
