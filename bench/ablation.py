@@ -21,9 +21,12 @@ ABLATIONS = [
     ("VAGUE", 1e9, "mixture_lognormal", "coverage_alpha"),
     ("MOST_WIDENING", 1, "costs", "familywise_error"),
     ("SLOPE_T_SQUARED", 0, "skewed_step", "coverage_alpha"),
+    ("SPIKE_RATIO", 1e9, "long_tail", "coverage_alpha"),
     ("SLOPE_EXCESS", 1e9, "mixture_lognormal", "coverage_alpha"),
     ("SEARCH_FACTOR", 1, "flat_narrow", "unidentified"),
     ("LINK_CLIP", 1e9, "flat_heavy", "unidentified"),
+    ("THIN_WINDOW", 1e9, "outliers", "coverage_alpha"),
+    ("WIGGLE_GAIN", 0, "dense_step", "simultaneous_band"),
     ("LINK_DF_PRICE", 0, "mixture_lognormal", "coverage_alpha"),
 ]
 
@@ -31,12 +34,18 @@ ABLATIONS = [
 def design(name: str) -> Any:
     import numpy as np
 
-    from plsim.simulation import SCENARIOS, Design
+    from plsim.simulation import SCENARIOS, Design, random_scenario
+    from plsim.simulation.designs import LINKS
     from plsim.simulation.field import confounded
 
     return {
         "weak_confounders_small": confounded(200, 60, 60, 0.2, 0.1),
         "skewed_step": replace(SCENARIOS["mixture_lognormal"], link=lambda u: np.tanh(2 * u)),
+        "long_tail": random_scenario(3031, families=True)[0],
+        "outliers": random_scenario(5191)[0],
+        "dense_step": replace(
+            SCENARIOS["dense_square"], n=1000, alpha=np.ones(50), link=LINKS["step"], rho=0
+        ),
         "flat_narrow": Design(200, 3, 20, "flat", alpha=(1,)),
         "mixture_wide": replace(SCENARIOS["mixture_small"], beta=np.zeros(300)),
         "flat_heavy": Design(
@@ -56,8 +65,15 @@ def measure(changes: dict[str, float], name: str, figure: str, samples: int, see
 
     from coverage_study import Quiet, cell
 
-    from plsim.simulation import study
+    from plsim.simulation import Figure, study
 
+    if figure == "simultaneous_band":
+        from levels import judge_bands
+
+        drawn = map(design(name), range(seed, seed + samples))
+        records = [judge_bands(sample, Quiet().infer(sample).fit) for sample in drawn]
+        held = sum(record["covers: link, simultaneous"] for record in records) / samples
+        return cell(Figure(held, (held * (1 - held) / samples) ** 0.5))
     return cell(study(design(name), samples, method=Quiet(), seed=seed, n_jobs=1)[figure])
 
 

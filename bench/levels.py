@@ -62,14 +62,24 @@ def judge_tests(sample: Sample, result: plsim.Inference, truth: np.ndarray) -> d
     return record
 
 
+def judge_bands(sample: Sample, fit: plsim.Fit) -> dict[str, float]:
+    grid = np.linspace(*np.quantile(sample.Z @ sample.alpha, [0.05, 0.95]), 25)
+    curve, at = sample.link(grid), orientation(sample, fit) * grid
+    pointwise, joint = fit.link_band(at), fit.link_band(at, simultaneous=True)
+    return {
+        "covers: link, pointwise": inside(pointwise.low, curve, pointwise.high).mean(),
+        "covers: link, simultaneous": inside(joint.low, curve, joint.high).all(),
+    }
+
+
+def orientation(sample: Sample, fit: plsim.Fit) -> float:
+    return np.sign(np.cov(sample.Z @ fit.alpha, sample.Z @ sample.alpha)[0, 1])
+
+
 def judge_link(
-    sample: Sample, fresh: Sample, index: np.ndarray, result: plsim.Inference, sign: float
+    sample: Sample, fresh: Sample, index: np.ndarray, result: plsim.Inference
 ) -> dict[str, float]:
     fit = result.fit
-    grid = np.linspace(*np.quantile(sample.Z @ sample.alpha, [0.05, 0.95]), 25)
-    curve = sample.link(grid)
-    pointwise = fit.link_band(sign * grid)
-    joint = fit.link_band(sign * grid, simultaneous=True)
     rows = np.arange(NEW_ROWS) * (len(fresh.y) // NEW_ROWS)
     Z, X = fresh.Z[rows], fresh.X.take(rows, axis=0)
     new = fit.predict_interval(Z, X)
@@ -83,8 +93,7 @@ def judge_link(
     low, high = marginal.conf_int().T
     return {
         "rejects: linear link": fit.linearity_test().p_value < 0.05,
-        "covers: link, pointwise": inside(pointwise.low, curve, pointwise.high).mean(),
-        "covers: link, simultaneous": inside(joint.low, curve, joint.high).all(),
+        **judge_bands(sample, fit),
         "covers: mean": inside(mean.low, true_mean, mean.high).mean(),
         "covers: new observation": observed.mean(),
         "covers: new observation, top fifth of the index": observed[upper].mean(),
@@ -97,10 +106,9 @@ def judge(job: tuple[str, np.ndarray], seed: int) -> dict[str, float]:
     name, population = job
     sample, fresh = draw(name, seed), draw(name, seed + 10**6)
     result = Method().infer(sample)
-    sign = np.sign(np.cov(sample.Z @ result.fit.alpha, sample.Z @ sample.alpha)[0, 1])
-    truth = np.concatenate([sign * sample.alpha, sample.beta])
+    truth = np.concatenate([orientation(sample, result.fit) * sample.alpha, sample.beta])
     with warnings.catch_warnings(action="ignore", category=plsim.ExtrapolationWarning):
-        record = judge_link(sample, fresh, population, result, sign)
+        record = judge_link(sample, fresh, population, result)
     return record if name in GAUSSIAN else judge_tests(sample, result, truth) | record
 
 

@@ -40,5 +40,8 @@ LINK_CLIP = 1.5
 #: And it distrusts the link at rows whose leverage is over this many times the average.
 THIN_WINDOW = 4.0
 
+#: The link's chance wiggles deepen by this times the index's squared error, in bandwidths.
+WIGGLE_GAIN = 3.5
+
 #: What a degree of freedom of the link adds to its cross-validated chi-square.
 LINK_DF_PRICE = 1.0

@@ -105,6 +105,11 @@ class Covariance(NamedTuple):
             modelled += noise.variance * (part.T @ part)
         return cls((robust + robust.T) / 2, modelled, noise.variances(rows)[1])
 
+    def widened(self, factors: Floats) -> Covariance:
+        """With each estimate's variance multiplied by its factor."""
+        both = np.sqrt(np.outer(factors, factors))
+        return Covariance(self.robust * both, self.modelled * both, self.df)
+
     def variances(self, gradient: Floats) -> tuple[Floats, Floats]:
         """For each row of weights, a variance and its degrees of freedom.
 

@@ -15,13 +15,19 @@ class NaturalSplines:
         self._pieces = self._polynomials()
 
     @classmethod
-    def over(cls, ascending: Floats, count: int, by_tails: bool = False) -> NaturalSplines:
+    def over(
+        cls, ascending: Floats, count: int, by_tails: bool = False, inner: int = 0
+    ) -> NaturalSplines:
         """With at most `count` knots. They are rounded, so that none gives a row's value away.
 
         With `by_tails` they crowd only as far as the tails are long, so even values get even knots.
+        `inner` of them are added between the second and the last but one, which do not move.
         """
         # Quantiles that crowd towards the ends, where the rows are sparse but the link still bends.
-        shares = (1 - np.cos(np.linspace(0, np.pi, count))) / 2
+        shares = (1 - np.cos(np.linspace(0, np.pi, count - inner))) / 2
+        if inner:
+            places = np.linspace(1, len(shares) - 2, count - 2)
+            shares = np.r_[0, np.interp(places, np.arange(len(shares)), shares), 1]
         if by_tails:
             even, ranks = np.linspace(0, 1, count), np.linspace(0, 1, len(ascending))
             spread = (ascending - ascending[0]) / (ascending[-1] - ascending[0])

@@ -15,7 +15,7 @@ import numpy as np
 from plsim.data.variables import Change
 from plsim.inference.attenuation import Attenuation
 from plsim.inference.coefficients import Coefficients
-from plsim.inference.link.spline import link_splines, regress, weighted_within
+from plsim.inference.link.spline import link_splines, link_widening, regress, weighted_within
 from plsim.inference.variance import Covariance
 from plsim.support.types import Floats, Ints, Mask
 
@@ -64,7 +64,7 @@ class Delta:
         self.count, self.fitted = debiased.index_count, model.estimate.coef[debiased.nodes]
         self.is_known: Mask = coefficients.testable | (coefficients.std_error == 0)
         # Averaging takes away variance but not bias, so knots must outgrow the link's n^(1/5).
-        self.splines = link_splines(model, least=round(model.problem.effective_size**0.25))
+        self.splines = link_splines(model, least=model.problem.effective_size**0.25)
         link = regress(lambda b: self.splines.values(model.index[b]), self.splines.size, model)
         self._link, self._link_rows = link.coef, link.rows
         data, self._index = model.problem.data, model.in_data_order(model.index)
@@ -211,6 +211,7 @@ class Delta:
         on_nodes[:, free] -= np.outer(on_nodes[:, free] @ self.fitted[free], self.model.stretch)
         estimate = values + on_nodes @ (debiased.estimate - self.fitted)
         on_nodes *= self._unwiden
+        on_link = on_link * link_widening(self.model) ** 0.5
         if len(values) <= MOST_ROWS or np.ndim(own_rows):
             # Own rows come with fixed effects, under which all rows are one block.
             rows = self.model.tall(

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from plsim.inference.link.spline import link_splines, regress
+from plsim.inference.link.spline import link_splines, link_widening, regress
 from plsim.inference.variance import Covariance
 from plsim.inference.working.model import WorkingModel
 from plsim.inference.working.noise_level import with_overdispersion
@@ -89,9 +89,10 @@ class MeanModel:
         is_missed = problem.p > 1 and not working.evidence.is_identified
         leaves_some_out = model.solution.leaves_some_out
         share = Omitted(model, model.scores()).share(1).value if leaves_some_out else 0
+        widening = np.where(np.arange(len(found.coef)) < len(knots), link_widening(model), 1)
         return cls(
             replace(surface, coef=found.coef),
-            Covariance.of(found.rows, with_overdispersion(noise, model)),
+            Covariance.of(found.rows, with_overdispersion(noise, model)).widened(widening),
             unexplained * is_missed,
             unexplained * share,
             noise_at,

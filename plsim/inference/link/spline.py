@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from plsim import constants
 from plsim.data.dependence import Hat
 from plsim.inference.linearization import Linearization
 from plsim.inference.variance import Noise, whitener_of
@@ -17,6 +18,8 @@ from plsim.support.splines import NaturalSplines
 from plsim.support.types import Floats
 
 MAX_KNOTS = 40
+#: A larger gain is that of a link which is hardly there.
+MAX_GAIN = 0.5
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,27 @@ class Regression:
     noise: Noise
 
 
-def link_splines(model: Linearization, least: int = 2) -> NaturalSplines:
+def link_splines(model: Linearization, least: float = 2) -> NaturalSplines:
     room = (model.problem.free_rows - model.estimate.free_size) // 3
-    count = max(2, min(max(math.ceil(1.2 * model.estimate.link_df) + 2, least), MAX_KNOTS, room))
-    return NaturalSplines.over(model.index, count)
+    df, most = model.estimate.link_df, max(2, min(MAX_KNOTS, room))
+    count = min(max(math.ceil(1.2 * df) + 2, round(least)), most)
+    # A faint link gets a wide bandwidth however sharp it is, so those knots would miss a step.
+    for_faint = min(round(2.5 * df), round(2 * model.problem.effective_size**0.25), most)
+    inner = max(for_faint - count, 0) if count > 3 else 0
+    return NaturalSplines.over(model.index, count + inner, inner=inner)
+
+
+def link_widening(model: Linearization) -> float:
+    """The factor on the link's variance, because alpha is fitted to its chance wiggles too.
+
+    Each row's index can move within its error to where a wiggle suits it, which deepens the wiggle.
+    The gain grows with the variance of that error, over the squared bandwidth.
+    """
+    turns = np.count_nonzero(model.free_columns < model.problem.p)
+    precision = model.weights / (1 if model.levels is None else model.levels)
+    information = float(precision @ np.square(model.slope)) * model.estimate.bandwidth**2
+    gain = constants.WIGGLE_GAIN * turns * model.noise_variance / (information + 1e-300)
+    return float((1 - min(gain, MAX_GAIN)) ** -2)
 
 
 def weighted_within(matrix: Floats, model: Linearization, rows: slice = slice(None)) -> Floats:
