@@ -24,7 +24,7 @@ ABLATIONS = [
     ("SPIKE_RATIO", 1e9, "long_tail", "coverage_alpha"),
     ("SLOPE_EXCESS", 1e9, "mixture_lognormal", "coverage_alpha"),
     ("SEARCH_FACTOR", 1, "flat_narrow", "unidentified"),
-    ("LINK_CLIP", 1e9, "flat_heavy", "unidentified"),
+    ("LINK_CLIP", 1e9, "faint_square", "unidentified"),
     ("THIN_WINDOW", 1e9, "outliers", "coverage_alpha"),
     ("WIGGLE_GAIN", 0, "dense_step", "simultaneous_band"),
     ("LINK_DF_PRICE", 0, "mixture_lognormal", "coverage_alpha"),
@@ -48,9 +48,6 @@ def design(name: str) -> Any:
         ),
         "flat_narrow": Design(200, 3, 20, "flat", alpha=(1,)),
         "mixture_wide": replace(SCENARIOS["mixture_small"], beta=np.zeros(300)),
-        "flat_heavy": Design(
-            200, 10, 20, "flat", covariates="heavy", noise="skewed", heteroscedastic=True
-        ),
     }.get(name, name)
 
 

@@ -34,7 +34,7 @@ SLOPE_EXCESS = 0.15
 #: The test of a constant link allows this much for the search over directions and bandwidths.
 SEARCH_FACTOR = 25.0
 
-#: It clips the link at this many root mean squares, so that a few rows cannot carry it.
+#: It clips the link at this many root mean squares, or its few largest values would drown the rest.
 LINK_CLIP = 1.5
 
 #: And it distrusts the link at rows whose leverage is over this many times the average.
