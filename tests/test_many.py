@@ -154,6 +154,10 @@ def test_joblibs_configuration_sets_the_workers(config, configured, given, count
         assert_fitted_on_threads(count, monkeypatch, n_jobs=given)
 
 
+def test_many_workers_all_get_responses(monkeypatch):
+    assert_fitted_on_threads(12, monkeypatch, n_jobs=12)
+
+
 @pytest.mark.parametrize("threads", [True, False])
 def test_stopping_early_neither_warns_nor_touches_the_filters(threads, monkeypatch):
     results = map_batches(pow, 2, range(1000), 2, threads=threads)

@@ -1,11 +1,9 @@
 """`fit_many`: many responses on one design."""
 
-import math
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cache
-from itertools import batched, chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +25,7 @@ from plsim.support.messages import ConvergenceWarning, listing, warn
 from plsim.support.threads import count_workers
 from plsim.support.types import Floats, Ints, Table, Terms
 lazy from plsim.data.responses import Responses
-lazy from plsim.support.parallel import map_batches
+lazy from plsim.support.parallel import map_groups
 
 NUMBERS = ("sparse", "estimate", "std_error", "statistic", "p_value", "ci_low", "ci_high")
 #: These are the same in all the rows of a response.
@@ -37,7 +35,7 @@ SMALL_DESIGN = 250_000
 #: Worker processes take about a second to start, which only this many small fits repay.
 MANY_RESPONSES = 500
 #: The most responses that are analysed together, and the most entries in their scores.
-LARGEST_BATCH, BATCH_ENTRIES = 16, 1 << 18
+MOST_TOGETHER, MOST_ENTRIES = 16, 1 << 18
 
 
 class _Job(NamedTuple):
@@ -128,22 +126,22 @@ def fit_many(
     )
     with single_threaded_blas as allowed:
         small = problem.data.size < SMALL_DESIGN and count >= MANY_RESPONSES
-        size = max(1, min(LARGEST_BATCH, BATCH_ENTRIES // problem.data.size, count // 8))
-        batches = map_batches(
+        outcomes = map_groups(
             _analyse,
             job,
-            batched(zip(responses.names, responses, strict=True), size, strict=False),
+            zip(responses.names, responses, strict=True),
             n_jobs,
             "Fitting" if progress else None,
-            count=math.ceil(count / size),
+            together=max(1, min(MOST_TOGETHER, MOST_ENTRIES // problem.data.size)),
+            count=count,
             threads=not small,
             default_jobs=count_workers(None, allowed),
         )
         numbers, reports = np.empty((len(NUMBERS), count, len(wanted))), []
         # An error that the design's stand-in response meets too lies in the options.
         common_error = cache(lambda: _run_stages(job, [problem], STAGES)[0].error)
-        with closing(batches):
-            for k, outcome in enumerate(chain.from_iterable(batches)):
+        with closing(outcomes):
+            for k, outcome in enumerate(outcomes):
                 if outcome.error and outcome.error == common_error():
                     raise ValueError(outcome.error)
                 numbers[:, k] = np.nan if outcome.numbers is None else outcome.numbers
@@ -157,7 +155,7 @@ def _analyse(job: _Job, responses: Sequence[tuple[str, Block | ValueError]]) -> 
 
 
 def _run_stages(job: _Job, states: Sequence[Any], stages: Sequence[_Stage]) -> list[_Outcome]:
-    """A stage at a time for the whole batch, which keeps its code in the processor's cache."""
+    """A stage at a time for all the responses, which keeps its code in the processor's cache."""
     for stage in stages:
         states = [_attempt(stage, job, state) for state in states]
     return list(states)

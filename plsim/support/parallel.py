@@ -1,8 +1,9 @@
 """Many independent jobs on shared data, over processes or a cluster, through joblib."""
 
 import itertools
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from plsim.support import extras
@@ -22,12 +23,25 @@ def map_batches[Shared, Item, Result](
     items: Iterable[Item],
     n_jobs: int | None,
     progress_label: str | None = None,
+    **options: Any,
+) -> Generator[Result]:
+    """Yield function(shared, item) for each item, in order; see `map_groups`."""
+    return map_groups(partial(_each, function), shared, items, n_jobs, progress_label, **options)
+
+
+def map_groups[Shared, Item, Result](
+    function: Callable[[Shared, Sequence[Item]], list[Result]],
+    shared: Shared,
+    items: Iterable[Item],
+    n_jobs: int | None,
+    progress_label: str | None = None,
     *,
+    together: int = 1,
     count: int | None = None,
     threads: bool = False,
     default_jobs: int = 1,
 ) -> Generator[Result]:
-    """Yield function(shared, item) for each item, in order.
+    """Yield each item's result, in order, from a function that takes up to `together` at once.
 
     `function` is defined at module level, leaves `shared` unchanged and runs with one BLAS thread.
     Given their `count`, the items are drawn only as they are needed. The workers are processes or
@@ -53,7 +67,7 @@ def map_batches[Shared, Item, Result](
         # Dask replaces this future by the data, which each worker then holds once.
         [sent] = client.scatter([parcel], broadcast=True, hash=False)
     batches = itertools.batched(items, size, strict=False)
-    tasks = (joblib.delayed(_run)(function, sent, _Parcel(batch)) for batch in batches)
+    tasks = (joblib.delayed(_run)(function, sent, _Parcel(batch), together) for batch in batches)
     parallel = joblib.Parallel(n_jobs, return_as="generator", batch_size=1, **hint)
     results = parallel(tasks)
     try:
@@ -81,12 +95,22 @@ class _Parcel:
         return _Parcel, (self.content,)  # a group's lock cannot leave the process
 
 
+def _each[Result](
+    function: Callable[[Any, Any], Result], shared: Any, items: Sequence[Any]
+) -> list[Result]:
+    return [function(shared, item) for item in items]
+
+
 def _run[Result](
-    function: Callable[[Any, Any], Result], shared: _Parcel, batch: _Parcel
+    function: Callable[[Any, Any], list[Result]], shared: _Parcel, batch: _Parcel, together: int
 ) -> list[Result]:
     jobs = shared.jobs
     with jobs.membership():
         if jobs.cancelled:
             return []
+        results: list[Result] = []
         with single_threaded_blas:
-            return [function(shared.content, item) for item in batch.content if not jobs.cancelled]
+            for group in itertools.batched(batch.content, together, strict=False):
+                if not jobs.cancelled:
+                    results += function(shared.content, group)
+        return results
