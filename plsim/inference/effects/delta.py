@@ -67,6 +67,7 @@ class Delta:
         self.splines = link_splines(model, least=model.problem.effective_size**0.25)
         link = regress(lambda b: self.splines.values(model.index[b]), self.splines.size, model)
         self._link, self._link_rows = link.coef, link.rows
+        self._widen_link = link_widening(model) ** 0.5
         data, self._index = model.problem.data, model.in_data_order(model.index)
         is_all = data.compact is None and len(debiased.nodes) == model.problem.d
         self._columns = data.dense if is_all else data.take(debiased.nodes)
@@ -211,7 +212,7 @@ class Delta:
         on_nodes[:, free] -= np.outer(on_nodes[:, free] @ self.fitted[free], self.model.stretch)
         estimate = values + on_nodes @ (debiased.estimate - self.fitted)
         on_nodes *= self._unwiden
-        on_link = on_link * link_widening(self.model) ** 0.5
+        on_link = on_link * self._widen_link
         if len(values) <= MOST_ROWS or np.ndim(own_rows):
             # Own rows come with fixed effects, under which all rows are one block.
             rows = self.model.tall(
