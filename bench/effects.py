@@ -15,8 +15,8 @@ from plsim.simulation import Method, Sample, draw
 from plsim.support.parallel import map_batches
 
 DEFAULT = [
-    "mixture", "mixture_lognormal", "costs", "wide_confounders", "few_clusters", "binary_low",
-    "binary_wide", "binary_rare", "binomial_trials", "count_low", "count_wide",
+    "mixture", "mixture_lognormal", "costs", "wide_confounders", "confounded_index", "few_clusters",
+    "binary_low", "binary_wide", "binary_rare", "binomial_trials", "count_low", "count_wide",
     "count_overdispersed", "negative_binomial", "gamma", "series_persistent", "panel",
     "panel_counts", "two_way", "survey", "curved_control",
 ]  # fmt: skip

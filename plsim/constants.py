@@ -11,6 +11,9 @@ ALL_FREE = 1 / 2
 #: Failing that, it frees the whole index if that has at most this many columns for each row.
 INDEX_FREE = 1 / 8
 
+#: Columns that follow the index are freed too, until the linear part has this many for each row.
+CONFOUNDERS_FREE = 1 / 4
+
 #: A term with many weak confounders gives up this share of its variance to adjust for them.
 CROWDED_COST = 0.4
 

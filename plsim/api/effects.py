@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from plsim.support.messages import check_choice
 from plsim.support.types import Floats, Ints, Mask, Table, Term, Terms
 lazy from plsim.data.formulas.coding import read_data
 lazy from plsim.data.variables import Change, Variables
-lazy from plsim.inference.effects.delta import STEP, Delta, Found
+lazy from plsim.inference.effects.delta import STEP, Delta
 
 CURVE_POINTS = 25
 #: The most groups of `by`; a column with more is taken for a mistake.
@@ -45,8 +46,12 @@ class Effects(Model, ABC):
     _solution: Solution
 
     @abstractmethod
-    def _correct_with(self, columns: Ints) -> Coefficients:
-        """These columns and the working model's."""
+    def _correct_with(self, columns: Ints, for_link: bool) -> Coefficients:
+        """These columns and the working model's; with the link's confounders, if `for_link`."""
+
+    @abstractmethod
+    def _link_has_own_model(self) -> bool:
+        """Whether the working model lacks some of those."""
 
     def marginal_effects(
         self, variables: Terms | None = None, *, by: Table = None, scale: str = SCALES[0]
@@ -65,7 +70,7 @@ class Effects(Model, ABC):
         """
         problem = self._solution.problem
         if variables is None and by is None and problem.p:
-            delta = self._delta(np.arange(problem.p), scale)
+            delta = self._delta(np.arange(problem.p), scale, for_link=True)
             return index_effects(delta, np.arange(problem.p), standardized=False)
         known = self._variables
         is_all = isinstance(variables, str) and variables == "all" and "all" not in known.names
@@ -202,7 +207,9 @@ class Effects(Model, ABC):
             raise ValueError(f"at has {len(first)} rows and versus {len(second)}; they must match")
         moved, problem = first != second, self._solution.problem
         check_choice("scale", scale, SCALES)
-        delta = self._delta(np.flatnonzero(moved.any(axis=0)), "predictor")
+        delta = self._delta(
+            np.flatnonzero(moved.any(axis=0)), "predictor", bool(moved[:, : problem.p].any())
+        )
         if scale != "predictor":  # the predictors are only on their way to the means
             delta.attenuation = Attenuation()
         nodes = delta.debiased.nodes
@@ -259,9 +266,9 @@ class Effects(Model, ABC):
         known, place = self._variables, _shares(share, "others", 1)
         return {name: known.quantiles(name, place)[0] for name in known.exposures}
 
-    def _delta(self, columns: Ints, scale: str) -> Delta:
+    def _delta(self, columns: Ints, scale: str, for_link: bool) -> Delta:
         check_choice("scale", scale, SCALES)
-        return Delta(self._correct_with(columns), scale == "predictor")
+        return Delta(self._correct_with(columns, for_link), scale == "predictor")
 
     def _compare(
         self,
@@ -273,27 +280,48 @@ class Effects(Model, ABC):
     ) -> Estimates:
         if not comparisons:
             raise ValueError("there are no variables to move; name some")
-        known, problem, (codes, labels) = self._variables, self._solution.problem, self._groups(by)
-        weights = problem.row_weights
-        delta = self._delta(known.columns_of({v for c in comparisons for v in c.first}), scale)
-        names, averages, moved, defined = [], [], [], []
-        reference, everyone = None, weights / problem.n
+        codes, labels = self._groups(by)
+        # A linear term's effect agrees with its coefficient, so it has the coefficients' model.
+        for_link = np.array(
+            [self._link_has_own_model() and self._moves_index(c) for c in comparisons]
+        )
+        found, scale_error = np.empty((3, len(comparisons), len(labels))), 0.0
+        for kind in set(for_link.tolist()):
+            own = list(compress(comparisons, for_link == kind))
+            columns = self._variables.columns_of({name for c in own for name in c.first})
+            delta = self._delta(columns, scale, kind)
+            found[:, for_link == kind] = self._measure(delta, own, codes, len(labels))
+            scale_error = max(scale_error, delta.attenuation.error)
+        names = np.array([c.name + label for c in comparisons for label in labels], object)
+        estimate, error, df = found.reshape(3, -1)
+        return Estimates(names, estimate, error, df, at if by is None else None, axis, scale_error)
+
+    def _moves_index(self, comparison: Comparison) -> bool:
+        first, second = comparison.first, comparison.second
+        moved = [name for name in first if first[name] is not second[name]]
+        return bool((self._variables.columns_of(moved) < self._solution.problem.p).any())
+
+    def _measure(
+        self, delta: Delta, comparisons: list[Comparison], codes: Ints, groups: int
+    ) -> Floats:
+        """The estimates, errors and degrees of freedom, by comparison and group."""
+        known, weights = self._variables, self._solution.problem.row_weights
+        averages, moved, defined = [], [], []
+        reference, everyone = None, weights / len(weights)
         for comparison in comparisons:
             first = known.change(comparison.first)
             if comparison.second is not reference:
                 reference, second = comparison.second, known.change(comparison.second)
             # A derivative that moves no column is that of a step.
             is_flat = np.ndim(comparison.step) > 0 and not len(_differing(first, second))
-            for code, label in enumerate(labels):
-                shares = everyone if by is None else _within(weights, codes == code)
-                names.append(comparison.name + label)
+            for code in range(groups):
+                shares = everyone if groups == 1 else _within(weights, codes == code)
                 averages.append(delta.difference(first, second, shares, comparison.step))
                 moved.append(_differing(first, second, shares))
                 defined.append(comparison.is_defined and not is_flat)
         estimate, error, df = delta.finish_averages(averages, moved)
-        found = Found(np.where(defined, estimate, np.nan), np.where(defined, error, np.inf), df)
-        curve = at if by is None else None, axis
-        return Estimates(np.array(names, object), *found, *curve, delta.attenuation.error)
+        found = np.where(defined, estimate, np.nan), np.where(defined, error, np.inf), df
+        return np.reshape(found, (3, -1, groups))
 
     def _groups(self, by: Table) -> tuple[Ints, list[str]]:
         """Each row's group, and what each group adds to a name."""

@@ -210,11 +210,10 @@ class Inference:
         if not len(columns):
             raise ValueError("this result has no index terms; a linear term's effect is its beta")
         coefficients, debiased = self._coefficients, self._coefficients.debiased
-        if (
-            debiased.model.estimate.active[debiased.nodes].sum()
-            < debiased.model.estimate.active.sum()
-        ):
-            coefficients = self.fit._correct_with(columns, request)
+        active = debiased.model.estimate.active
+        is_partial = active[debiased.nodes].sum() < active.sum()
+        if is_partial or (not request.classic and self.fit._link_has_own_model()):
+            coefficients = self.fit._correct_with(columns, True, request)
         return index_effects(Delta(coefficients, False), columns, request.standardized)
 
     def to_dict(self, level: float = 0.95, exponentiate: bool = False) -> dict[str, Any]:

@@ -2,14 +2,15 @@
 
 import copy
 import math
-from collections.abc import MutableMapping
+from collections.abc import Callable, MutableMapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
 
+from plsim._core.bindings import Control
 from plsim.api.checks import Checks, run_checks
 from plsim.api.effects import Effects
 from plsim.api.inference import Inference
@@ -24,7 +25,8 @@ from plsim.inference.linearization import Linearization
 from plsim.inference.link.bands import Band, LinkBands
 from plsim.inference.link.mean import MeanModel
 from plsim.inference.request import Request
-from plsim.inference.working.model import WorkingModel, as_fitted, working_model
+from plsim.inference.working.model import WorkingModel, as_fitted, link_model, working_model
+from plsim.inference.working.reselection import Reselection, reselection
 from plsim.report import summaries
 from plsim.report.layout import Summary
 from plsim.support.messages import check_level, compose, keyword
@@ -325,11 +327,13 @@ class Fit(Effects):
             self._tables[request] = coefficients
         return Inference(self, self._solution, coefficients)
 
-    def _correct(self, wanted: Ints | None, request: Request) -> Coefficients:
+    def _correct(
+        self, wanted: Ints | None, request: Request, for_link: bool = False
+    ) -> Coefficients:
         solution = self._intact()
         problem, options = solution.problem, solution.options
         check_inference(problem.n, problem.d, problem.d if wanted is None else len(wanted))
-        working = as_fitted(solution) if request.classic else self._working
+        working = as_fitted(solution) if request.classic else self._model_for(for_link)
         return run_job(
             lambda control: correct(solution, working, wanted, request, control),
             problem.d * max(problem.n, 0 if wanted is not None else problem.d // 4),
@@ -337,14 +341,25 @@ class Fit(Effects):
             "Intervals" if options.progress else None,
         )
 
-    def _correct_with(self, columns: Ints, request: Request | None = None) -> Coefficients:
+    def _model_for(self, link: bool) -> WorkingModel:
+        return self._link_model if link else self._working
+
+    def _link_has_own_model(self) -> bool:
+        return self._link_model is not self._working
+
+    def _correct_with(
+        self, columns: Ints, for_link: bool, request: Request | None = None
+    ) -> Coefficients:
         request = request or Request()
-        fit = self._solution.estimate if request.classic else self._working.model.estimate
+        for_link = for_link and not request.classic and self._link_has_own_model()
+        fit = (
+            self._solution.estimate if request.classic else self._model_for(for_link).model.estimate
+        )
         wanted = np.union1d(columns, np.flatnonzero(fit.active)).astype(np.intc)
         # A result that the user still holds may be this very one, and as large as the data.
-        if len(wanted) == len(fit.active) and (held := self._tables.get(request)):
+        if len(wanted) == len(fit.active) and not for_link and (held := self._tables.get(request)):
             return held
-        return self._correct(wanted, request)
+        return self._correct(wanted, request, for_link)
 
     def summary(self, max_rows: int | None = summaries.MAX_ROWS) -> Summary:
         """The tuning, the quality of the fit and the selected terms, to print or display.
@@ -376,10 +391,20 @@ class Fit(Effects):
 
     @cached_property
     def _working(self) -> WorkingModel:
+        solution = self._solution
+        check_inference(solution.problem.n, solution.problem.d, 0)
+        return self._run(working_model, solution)
+
+    @cached_property
+    def _link_model(self) -> WorkingModel:
+        return self._run(link_model, self._working) if self._working.confounders else self._working
+
+    def _run[Given, Result](
+        self, stage: Callable[[Given, Control], Result], given: Given
+    ) -> Result:
         solution = self._intact()
         size, n_jobs = solution.problem.data.size, solution.options.n_jobs
-        check_inference(solution.problem.n, solution.problem.d, 0)
-        return run_job(lambda control: working_model(solution, control), size, n_jobs)
+        return run_job(partial(stage, given), size, n_jobs)
 
     @cached_property
     def _predictor(self) -> Predictor:
@@ -392,11 +417,16 @@ class Fit(Effects):
     @cached_property
     def _mean_model(self) -> MeanModel:
         self._intact()
-        return MeanModel.of(self._working)
+        return MeanModel.of(self._link_model, self._reselection.optimism)
+
+    @cached_property
+    def _reselection(self) -> Reselection:
+        return self._run(reselection, self._link_model)
 
     @cached_property
     def _bands(self) -> LinkBands:
-        return LinkBands(self._working.model.solution, self._mean_model, self._offsets)
+        solution, instability = self._link_model.model.solution, self._reselection.link
+        return LinkBands(solution, self._mean_model, self._offsets, instability)
 
     @cached_property
     def _checks(self) -> Checks:

@@ -1,5 +1,6 @@
 """A sparse fit in standardised units, and what follows from it directly."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -97,6 +98,14 @@ class Solution:
     def leaves_some_out(self) -> bool:
         """Whether some column that varies is not fitted."""
         return bool(self.problem.scale[~self.estimate.active].any())
+
+    @property
+    def universal_level(self) -> float:
+        """sqrt(2 log(d) / n): a correlation that unrelated columns rarely reach."""
+        problem = self.problem
+        # Constant and repeated columns add no chance correlations, so they must not move the level.
+        width = problem.d - int(np.count_nonzero(~self.estimate.active[problem.aliased]))
+        return math.sqrt(2 * math.log(max(width, 1)) / problem.effective_size)
 
     @property
     def anchor(self) -> int:

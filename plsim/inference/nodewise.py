@@ -1,6 +1,5 @@
 """The nodewise regressions: each column of the score W on the others."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -41,20 +40,12 @@ class Nodewise(NamedTuple):
         self.converged[places] = other.converged[usable]
 
 
-def universal_level(model: Linearization) -> float:
-    """sqrt(2 log(d) / n), which a column that is unrelated to the node rarely reaches."""
-    problem = model.problem
-    # Constant and repeated columns add no chance correlations, so they must not move the level.
-    width = problem.d - int(np.count_nonzero(~model.estimate.active[problem.aliased]))
-    return math.sqrt(2 * math.log(max(width, 1)) / problem.effective_size)
-
-
 def classic_nodewise(
     model: Linearization, scores: Scores, nodes: Ints, control: bindings.Control
 ) -> Nodewise:
     """The plain scaled lasso on every column, at half the universal level."""
-    support, lam, basis = model.free_columns, universal_level(model), model.dependence.needs_basis
-    matrix = scores.matrix()
+    support, basis = model.free_columns, model.dependence.needs_basis
+    matrix, lam = scores.matrix(), model.solution.universal_level
     hat = bindings.Regressor(matrix, support).regress(nodes[:0], lam, False, basis, control)[4:]
     found = bindings.Regressor(matrix, support[:0]).regress(nodes, lam / 2, False, False, control)
     return Nodewise(found[0], found[1], found[2], found[3], Hat(*hat))
@@ -65,7 +56,7 @@ def orthogonal_nodewise(
 ) -> Nodewise:
     """Least squares on the working model's columns, and on the others that a lasso chooses."""
     model, count = working.model, int(nodes.searchsorted(working.model.problem.p))
-    lam = universal_level(model)
+    lam = model.solution.universal_level
     if model.solution.leaves_some_out:
         found = _beside_omitted(working, scores, nodes, lam, control)
     else:

@@ -43,6 +43,8 @@ class Scenario:
         The first linear column, a treatment, adds the others with these weights.
     proxy : callable, optional
         The first linear column is this function of the index, plus half of its own noise.
+    followers : array, optional
+        Each linear column adds this multiple of the index.
     factor : array
         The effects of a factor's levels, which take turns down the rows.
     factor_pull : float
@@ -88,6 +90,7 @@ class Scenario:
     spread: Callable[[Floats, Floats], Floats] | None = None
     confounding: Floats | None = None
     proxy: Curve | None = None
+    followers: Floats | None = None
     factor: Floats = field(default_factory=lambda: np.zeros(0))
     factor_pull: float = 0
     clusters: int = 0
@@ -134,6 +137,8 @@ class Scenario:
             effect, options["smooth"] = effect + self.curve(X[:, 1]), ["x1"]
         if self.proxy is not None:
             X[:, 0] = self.proxy(index) + X[:, 0] / 2
+        if self.followers is not None:
+            X += np.outer(index, self.followers)
         if self.confounding is not None:
             X[:, 0] += X[:, 1:] @ self.confounding
         if self.factor_pull:

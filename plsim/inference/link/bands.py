@@ -38,9 +38,15 @@ class Band:
 class LinkBands:
     """On the scale of the predictor."""
 
-    def __init__(self, solution: Solution, mean: MeanModel, centre: tuple[float, float]) -> None:
-        """`solution` is the working model; `centre` the sparse fit's mean of Z alpha and of eta."""
+    def __init__(
+        self, solution: Solution, mean: MeanModel, centre: tuple[float, float], instability: float
+    ) -> None:
+        """`solution` is the working model; `centre` the sparse fit's mean of Z alpha and of eta.
+
+        `instability` is the variance that the choice of columns gives the link.
+        """
         self._solution, self._mean, self._centre = solution, mean, centre
+        self._added = mean.missed_link + instability
         self._support = mean.surface.support
         self._direction = solution.coef[self._support] * (self._support < solution.problem.p)
 
@@ -65,7 +71,8 @@ class LinkBands:
             root = np.column_stack([gradient[spaced] @ self._root, stretch[spaced]])
             tail = bootstrap.tail_of_root(root, level, self._solution.options.random_state)
         estimate = (self._centre[1] if centered else problem.y_mean) + problem.y_scale * mean
-        error = problem.y_scale * np.sqrt(variance + stretch**2 + self._mean.missed_link)
+        variance += stretch**2 + self._added + (0 if centered else self._vague_intercept)
+        error = problem.y_scale * np.sqrt(variance)
         margin = critical_values(df, tail) * error
         return Band(at, estimate, error, estimate - margin, estimate + margin)
 
@@ -86,6 +93,14 @@ class LinkBands:
         return np.bincount(bins, weights * index) / mass, np.bincount(
             bins, weights * partial
         ) / mass
+
+    @cached_property
+    def _vague_intercept(self) -> float:
+        """The omitted columns' effect stays in the intercept, as far as their means are from 0."""
+        problem = self._solution.problem
+        is_omitted = ~self._solution.estimate.active & (problem.scale > 0)
+        distances = np.square(problem.mean[is_omitted] / problem.scale[is_omitted])
+        return self._mean.omitted * float(distances.sum()) / max(len(distances), 1)
 
     @cached_property
     def _root(self) -> Floats:

@@ -10,6 +10,7 @@ from plsim.inference.joint.wald import TestResult
 from plsim.inference.linearization import Linearization
 from plsim.inference.link.spline import regress, weighted_within
 from plsim.inference.variance import orthonormalize
+from plsim.inference.working.confounders import link_confounders
 from plsim.support.splines import NaturalSplines
 
 #: Knots, and their weight in the statistic: most on smooth bends, some on wiggly ones. They are
@@ -24,7 +25,8 @@ def linearity_test(model: Linearization, evidence: Evidence) -> TestResult:
     """
     if model.problem.p == 0:
         raise ValueError("the model has no index, so there is no link to test")
-    roots, columns = model.root_weights, model.columns(np.flatnonzero(model.estimate.active))
+    terms = np.array([*np.flatnonzero(model.estimate.active), *link_confounders(model.solution)])
+    roots, columns = model.root_weights, model.columns(terms)
     design = np.column_stack([np.ones(len(roots)), columns])
     linear = orthonormalize(weighted_within(design.copy(), model))[0]
     noise = regress(lambda rows: design[rows].copy(), design.shape[1], model).noise

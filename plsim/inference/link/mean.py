@@ -59,7 +59,7 @@ class MeanModel:
     surface: Surface
     covariance: Covariance  # of the surface's `coef`
     missed_link: float  # the variance of a link that may be there, but was not found
-    omitted: float  # and of what the columns outside the model may explain
+    omitted: float  # and of what other columns than the model's may explain
     noise_at: Floats  # values of the index
     noise: Floats  # the dispersion there
     noise_df: float
@@ -67,7 +67,8 @@ class MeanModel:
     events_per_unit: float
 
     @classmethod
-    def of(cls, working: WorkingModel) -> MeanModel:
+    def of(cls, working: WorkingModel, optimism: float) -> MeanModel:
+        """`optimism` is the variance that the choice of columns adds at a new row."""
         model, problem = working.model, working.model.problem
         support, knots = np.flatnonzero(model.estimate.active), link_splines(model).knots
         surface = Surface(support, model.estimate.coef[support], model.stretch, knots, knots)
@@ -80,6 +81,9 @@ class MeanModel:
             0 if problem.absorbed is None else model.solution.points.mean_effect
         )
         noise = found.noise
+        if not (problem.family.is_linear or problem.family.counts_events):
+            # A log mean is too low by half its variance. Events have Firth's adjustment for that.
+            found.coef[: len(knots)] += noise.variance * len(found.coef) / problem.free_rows / 2
         noise_at = np.linspace(knots[0], knots[-1], NOISE_POINTS)
         levels = 1 + 0 * noise_at
         if noise.levels is not None:
@@ -89,14 +93,16 @@ class MeanModel:
         is_missed = problem.p > 1 and not working.evidence.is_identified
         leaves_some_out = model.solution.leaves_some_out
         share = Omitted(model, model.scores()).share(1).value if leaves_some_out else 0
+        # A binomial's dispersion is bounded, so its observations take `omitted` instead.
+        understated = 0 if problem.family.has_trials else optimism * model.weights.mean()
         widening = np.where(np.arange(len(found.coef)) < len(knots), link_widening(model), 1)
         return cls(
             replace(surface, coef=found.coef),
             Covariance.of(found.rows, with_overdispersion(noise, model)).widened(widening),
             unexplained * is_missed,
-            unexplained * share,
+            unexplained * share + optimism,
             noise_at,
-            noise.variance * levels,
+            noise.variance * levels + understated,
             noise.score_df,
             model.estimate.excess,
             problem.outcome.events_per_unit,

@@ -9,17 +9,17 @@ from functools import cached_property
 
 import numpy as np
 
-from plsim import constants
 from plsim._core import bindings
-from plsim.data.dependence import MAX_LEVERAGE
 from plsim.fitting.options import Options
 from plsim.fitting.solution import Estimate, Solution
 from plsim.fitting.solve import run_core, solve
-from plsim.inference.index.identification import Evidence, link_evidence
+from plsim.inference.index.identification import Evidence, beside_confounders, link_evidence
 from plsim.inference.linearization import Linearization
+from plsim.inference.working.confounders import could_make_the_link, link_confounders
 from plsim.inference.working.noise_level import relative_variance
 from plsim.inference.working.omitted import Omitted
 from plsim.inference.working.proxies import Proxies, find_proxies
+from plsim.inference.working.room import afforded, room, usable_columns
 from plsim.support.types import Floats, Mask
 
 Z_95 = 1.645
@@ -37,6 +37,7 @@ class WorkingModel:
     evidence: Evidence  # for a link, in that fit
     is_saturated: bool = False  # the selection filled its cap, and some columns are left out
     proxies: Proxies | None = None
+    confounders: tuple[int, ...] = ()  # of the link; see `link_model`
 
     @cached_property
     def passes_on_bias(self) -> Mask:
@@ -53,7 +54,7 @@ def as_fitted(solution: Solution) -> WorkingModel:
 
 
 def working_model(solution: Solution, control: bindings.Control) -> WorkingModel:
-    selected, fit = _enlarge(_select_by_ebic(solution, control), control)
+    selected, fit = enlarge(_select_by_ebic(solution, control), control)
     is_saturated = selected.estimate.saturated and fit.leaves_some_out
     if not solution.problem.p:
         return replace(as_fitted(fit), is_saturated=is_saturated)
@@ -61,6 +62,10 @@ def working_model(solution: Solution, control: bindings.Control) -> WorkingModel
     is_alike = fit is selected or fit.estimate is selected.widest
     model = Linearization(fit if is_alike else selected, guarded=True)
     evidence, levels = link_evidence(model, selected), relative_variance(model)
+    is_faint = evidence.p_value > CLEAR_LINK and solution.problem.p > 1
+    may_matter = fit.leaves_some_out or could_make_the_link(selected)
+    if confounders := link_confounders(selected) if may_matter else ():
+        evidence = beside_confounders(evidence, _beside(selected, confounders, control))
     if levels is not None and solution.problem.p > 1:
         fit, levels = _reweighted(fit, levels, control)
     if levels is not None or not is_alike:
@@ -68,9 +73,24 @@ def working_model(solution: Solution, control: bindings.Control) -> WorkingModel
     # By the indices' correlation, since near copies in Z can swap their coefficients.
     if model.index_products @ solution.estimate.coef[: solution.problem.p] < 0:
         model = Linearization(_mirrored(fit), levels, guarded=True)
-    is_faint = evidence.p_value > CLEAR_LINK and solution.problem.p > 1
     proxies = find_proxies(selected, control) if is_faint else None
-    return WorkingModel(model, selected, evidence, is_saturated, proxies)
+    return WorkingModel(model, selected, evidence, is_saturated, proxies, confounders)
+
+
+def link_model(working: WorkingModel, control: bindings.Control) -> WorkingModel:
+    """With the link's confounders free too, for its bands and effects.
+
+    The coefficients have their nodewise regressions instead, which cost them less length.
+    """
+    model = working.model
+    if (fit := with_confounders(model.solution, working.confounders, control)) is model.solution:
+        return working
+    levels = None if model.levels is None else model.in_data_order(model.levels)
+    if levels is not None and fit.problem.p > 1:
+        fit, levels = _reweighted(fit, levels, control)
+    if fit.estimate.coef[: fit.problem.p] @ model.index_products < 0:
+        fit = _mirrored(fit)
+    return replace(working, model=Linearization(fit, levels, guarded=True))
 
 
 def _select_by_ebic(solution: Solution, control: bindings.Control) -> Solution:
@@ -83,12 +103,12 @@ def _select_by_ebic(solution: Solution, control: bindings.Control) -> Solution:
     return solve(solution.problem, replace(options, lam=Options.lam, refit=True), control)
 
 
-def _enlarge(selected: Solution, control: bindings.Control) -> tuple[Solution, Solution]:
+def enlarge(selected: Solution, control: bindings.Control) -> tuple[Solution, Solution]:
     """The selection, made again if need be, and least squares on all that the rows afford."""
-    problem, usable = selected.problem, _usable(selected)
-    free = usable if selected.options.lam == 0 else _afforded(selected, usable)
+    problem, usable = selected.problem, usable_columns(selected)
+    free = usable if selected.options.lam == 0 else afforded(selected, usable)
     fit = _refit(selected, free, control)
-    if np.count_nonzero(free) < np.count_nonzero(usable) <= _room(selected):
+    if np.count_nonzero(free) < np.count_nonzero(usable) <= room(selected):
         model = Linearization(fit)
         if Omitted(model, model.scores()).density > Z_95:
             fit = _refit(fit, free := usable, control)
@@ -98,50 +118,24 @@ def _enlarge(selected: Solution, control: bindings.Control) -> tuple[Solution, S
     return selected, fit
 
 
-def _usable(solution: Solution) -> Mask:
-    """The columns that may be freed. A copy of the pivot would free alpha's length."""
-    problem = solution.problem
-    usable = problem.scale > 0
-    if len(problem.aliased):
-        usable[problem.aliased[problem.aliased < problem.p]] = False
-    return usable | solution.estimate.active
+def with_confounders(
+    fit: Solution, confounders: tuple[int, ...], control: bindings.Control
+) -> Solution:
+    """Refitted with as many of them as there is room for."""
+    free = fit.estimate.active.copy()
+    if more := [column for column in confounders if not free[column]]:
+        free[more[: max(int(room(fit) - free.sum()), 0)]] = True
+    return _refit(fit, free, control)
 
 
-def _informative_share(solution: Solution) -> float:
-    """A row whose count or event is nearly certain tells as little as a fraction of a row."""
-    problem = solution.problem
-    if not problem.family.counts_events:
-        return 1
-    trials, predictor = problem.outcome.trials, solution.estimate.state[-2 * problem.n :]
-    information = problem.family.information(predictor[: problem.n], 0)
-    return float(np.minimum(information if trials is None else information * trials, 1).mean())
-
-
-def _room(solution: Solution) -> float:
-    """The most columns that least squares can take, at whatever cost in length."""
-    return (
-        MAX_LEVERAGE * _informative_share(solution) * solution.problem.free_rows
-        - solution.estimate.link_df
+def _beside(
+    selected: Solution, confounders: tuple[int, ...], control: bindings.Control
+) -> Solution:
+    """The selected fit and its rival without an index, each with the confounders too."""
+    flat = with_confounders(
+        replace(selected, estimate=selected.flat, widest=None), confounders, control
     )
-
-
-def _afforded(solution: Solution, usable: Mask) -> Mask:
-    """Every column; or else the selected ones, the whole index, and whole factors and splines."""
-    problem, free = solution.problem, solution.estimate.active.copy()
-    size = problem.effective_size * _informative_share(solution)
-    if np.count_nonzero(usable) <= constants.ALL_FREE * size:
-        return usable
-    free[: problem.p] |= problem.p <= min(
-        constants.INDEX_FREE * problem.effective_size, constants.ALL_FREE * size
-    )
-    terms = sorted((list(term) for term in problem.names.factors.values()), key=len, reverse=True)
-    are_few = len({j for term in terms for j in term}) <= problem.n / 4
-    room = _room(solution) if terms else 0
-    for term in terms:
-        is_wanted = are_few or solution.estimate.active[term].any() or len(term) ** 2 > problem.n
-        if is_wanted and np.count_nonzero(free) + np.count_nonzero(~free[term]) <= room:
-            free[term] = True
-    return free & usable
+    return replace(with_confounders(selected, confounders, control), flat=flat.estimate)
 
 
 def _refit(solution: Solution, free: Mask, control: bindings.Control) -> Solution:

@@ -1,0 +1,54 @@
+"""How many columns the rows afford."""
+
+import numpy as np
+
+from plsim import constants
+from plsim.data.dependence import MAX_LEVERAGE
+from plsim.fitting.solution import Solution
+from plsim.support.types import Mask
+
+
+def usable_columns(solution: Solution) -> Mask:
+    """The columns that may be freed. A copy of the pivot would free alpha's length."""
+    problem = solution.problem
+    usable = problem.scale > 0
+    if len(problem.aliased):
+        usable[problem.aliased[problem.aliased < problem.p]] = False
+    return usable | solution.estimate.active
+
+
+def informative_share(solution: Solution) -> float:
+    """A row whose count or event is nearly certain tells as little as a fraction of a row."""
+    problem = solution.problem
+    if not problem.family.counts_events:
+        return 1
+    trials, predictor = problem.outcome.trials, solution.estimate.state[-2 * problem.n :]
+    information = problem.family.information(predictor[: problem.n], 0)
+    return float(np.minimum(information if trials is None else information * trials, 1).mean())
+
+
+def room(solution: Solution) -> float:
+    """The most columns that least squares can take, at whatever cost in length."""
+    return (
+        MAX_LEVERAGE * informative_share(solution) * solution.problem.free_rows
+        - solution.estimate.link_df
+    )
+
+
+def afforded(solution: Solution, usable: Mask) -> Mask:
+    """Every column; or else the selected ones, the whole index, and whole factors and splines."""
+    problem, free = solution.problem, solution.estimate.active.copy()
+    size = problem.effective_size * informative_share(solution)
+    if np.count_nonzero(usable) <= constants.ALL_FREE * size:
+        return usable
+    free[: problem.p] |= problem.p <= min(
+        constants.INDEX_FREE * problem.effective_size, constants.ALL_FREE * size
+    )
+    terms = sorted((list(term) for term in problem.names.factors.values()), key=len, reverse=True)
+    are_few = len({j for term in terms for j in term}) <= problem.n / 4
+    most = room(solution) if terms else 0
+    for term in terms:
+        is_wanted = are_few or solution.estimate.active[term].any() or len(term) ** 2 > problem.n
+        if is_wanted and np.count_nonzero(free) + np.count_nonzero(~free[term]) <= most:
+            free[term] = True
+    return free & usable
