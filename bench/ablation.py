@@ -17,6 +17,7 @@ ABLATIONS = [
     ("ALL_FREE", 0, "weak_confounders_small", "coverage_beta"),
     ("INDEX_FREE", 0, "mixture_wide", "coverage_alpha"),
     ("CONFOUNDERS_FREE", 0, "confounded_index", "simultaneous_band"),
+    ("CONFOUNDERS_FREE", 0, "confounded_exposure", "coverage_alpha"),
     ("CROWDED_COST", 1e-9, "wide_confounders", "coverage_beta"),
     ("RELIABLE_DF", 1e-9, "rare_alleles", "familywise_error"),
     ("VAGUE", 1e9, "mixture_lognormal", "coverage_alpha"),

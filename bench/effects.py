@@ -15,10 +15,10 @@ from plsim.simulation import Method, Sample, draw
 from plsim.support.parallel import map_batches
 
 DEFAULT = [
-    "mixture", "mixture_lognormal", "costs", "wide_confounders", "confounded_index", "few_clusters",
-    "binary_low", "binary_wide", "binary_rare", "binomial_trials", "count_low", "count_wide",
-    "count_overdispersed", "negative_binomial", "gamma", "series_persistent", "panel",
-    "panel_counts", "two_way", "survey", "curved_control",
+    "mixture", "mixture_lognormal", "costs", "wide_confounders", "confounded_exposure",
+    "confounded_index", "few_clusters", "binary_low", "binary_wide", "binary_rare",
+    "binomial_trials", "count_low", "count_wide", "count_overdispersed", "negative_binomial",
+    "gamma", "series_persistent", "panel", "panel_counts", "two_way", "survey", "curved_control",
 ]  # fmt: skip
 MEANS = {"gaussian": np.positive, "binomial": expit}
 ROWS, STEP = 20, 1e-4

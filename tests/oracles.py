@@ -104,12 +104,13 @@ def root_weights(problem):
     return np.ones(problem.n) if problem.weights is None else np.sqrt(problem.weights)
 
 
-def correction(problem, fit, lams, orthogonal, slope, sources=(), heirs=()):
+def correction(problem, fit, lams, orthogonal, slope, sources=(), heirs=(), confounders=()):
     """The one-step estimates, the vectors m of their errors, r, the leverage and the residual df.
 
     `lams` gives each node's level. The estimates are standardised,
     with the index block on the unit sphere to first order. The `heirs` share in what the
-    `sources` gain over twice the highest level.
+    `sources` gain over twice the highest level. The index's nodes and the `confounders` are always
+    adjusted for the latter.
     """
     n, p, root = problem.n, problem.p, root_weights(problem)
     S, residual, W = linearize(problem, fit.coef, fit.bandwidth, slope)
@@ -124,8 +125,9 @@ def correction(problem, fit, lams, orthogonal, slope, sources=(), heirs=()):
         chosen = np.abs(second @ W) < 1e-7
         gains.append((second / (second @ W[:, k]) - first / (first @ W[:, k]), chosen))
     for j in np.flatnonzero(free):
-        z = node_residual(W, support if orthogonal else [], j, lams[j], refit=orthogonal)
-        for cure, chosen in gains if j in heirs else ():
+        own = np.append(support, confounders).astype(int) if j < p or j in confounders else support
+        z = node_residual(W, own if orthogonal else [], j, lams[j], refit=orthogonal)
+        for cure, chosen in gains if j in heirs and j not in confounders else ():
             others = W[:, chosen & (np.arange(problem.d) != j)]
             loadings = cure @ others
             if loadings @ loadings > np.sum((cure @ W[:, chosen]) ** 2) / 2:

@@ -1,6 +1,7 @@
-"""Linear columns that follow the index must not pass for the link."""
+"""Columns that follow the index, or a column of it, must not pass for the link or for alpha."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -10,51 +11,86 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import plsim
+from plsim._core.bindings import Control
+from plsim.inference.working.adjusted import slope_beside
 from plsim.inference.working.confounders import link_confounders
+from plsim.inference.working.neighbours import Neighbours
 from plsim.simulation import SCENARIOS, draw
 
 CONFOUNDED = SCENARIOS["confounded_index"]
+EXPOSED = SCENARIOS["confounded_exposure"]
 
 
 def confounders(fit):
     return {column - fit.p for column in link_confounders(fit._solution)}
 
 
-def slow_confounders(sample, fit, weights):
-    """By one weighted regression for each column and shape."""
-    n, found = len(sample.y), set()
-    size = weights.sum() ** 2 / (weights @ weights)
-    index = sample.Z @ fit.alpha
-    index -= np.average(index, weights=weights)
-    square = np.minimum(index**2 / np.average(index**2, weights=weights), 9)
-    level = np.sqrt(2 * np.log(fit.p + fit.q) / size)
-
-    def left(values, *columns):
-        return sm.WLS(values, np.column_stack([np.ones(n), *columns]), weights).fit().wresid
-
-    while True:
-        fitted = sorted(found | set(np.flatnonzero(fit.beta).tolist()))
-        beside = sample.X[:, fitted]
-        shapes = np.array([left(index, beside), left(square, beside, index)])
-        shapes /= np.linalg.norm(shapes, axis=1, keepdims=True)
-        others = {j: left(sample.X[:, j], beside) for j in range(fit.q) if j not in fitted}
-        new = {j for j, x in others.items() if np.abs(shapes @ x).max() > level * np.sqrt(x @ x)}
-        if not new:
-            return found
-        found |= new
-
-
-@settings(max_examples=6, deadline=None, derandomize=True)
-@given(seed=st.integers(0, 999), spread=st.sampled_from([0, 0.4]))
-def test_the_choice_is_that_of_plain_regressions(seed, spread):
-    sample = replace(CONFOUNDED, beta=CONFOUNDED.beta[:40], followers=CONFOUNDED.followers[:40])(
-        seed
-    )
-    sample.X[:, 20] += (sample.Z @ sample.alpha) ** 2
-    weights = np.exp(spread * np.random.default_rng(seed).standard_normal(len(sample.y)))
+@settings(max_examples=10, deadline=None, derandomize=True)
+@given(seed=st.integers(0, 999), spread=st.sampled_from([0, 0.4]), more=st.integers(1, 5))
+def test_partial_correlations_are_those_of_plain_regressions(seed, spread, more):
+    _, Z, X, *_ = sample = replace(EXPOSED, beta=EXPOSED.beta[:20], exposure_confounding=None)(seed)
+    weights = np.exp(spread * np.random.default_rng(seed).standard_normal(len(Z)))
     fit = plsim.fit(*sample[:3], weights=weights)
-    assert len(confounders(fit)) >= 5
-    assert confounders(fit) == slow_confounders(sample, fit, weights)
+    neighbours, added = (
+        Neighbours(fit._solution, Z[:, :3] + 7),
+        np.flatnonzero(fit.beta == 0)[:more],
+    )
+    neighbours.fit((fit.p + added).tolist())
+    fitted = np.union1d(np.flatnonzero(fit.beta), added)
+    expected = np.zeros((3, fit.q))
+    for target, column in product(range(3), np.setdiff1d(range(fit.q), fitted)):
+        rest = sm.add_constant(np.hstack([np.delete(Z[:, :3], target, axis=1), X[:, fitted]]))
+        one, other = (sm.WLS(v, rest, weights).fit().wresid for v in (Z[:, target], X[:, column]))
+        expected[target, column] = one @ other / np.sqrt((one @ one) * (other @ other))
+    assert_allclose(neighbours.correlations[:, fit.p :], expected, atol=1e-9)
+
+
+def test_the_followers_of_the_index_and_of_its_square_are_found():
+    """Chance adds under one more, on average."""
+    others = []
+    for sample in map(CONFOUNDED, range(20)):
+        sample.X[:, 20] += (sample.Z @ sample.alpha) ** 2
+        fit = plsim.fit(*sample[:3])
+        found = confounders(fit) | set(np.flatnonzero(fit.beta).tolist())
+        assert found >= {*range(11), 20}
+        others.append(len(found) - 12)
+    assert np.mean(others) < 1.5
+
+
+@pytest.mark.parametrize(
+    "alpha",
+    [[1, 0, -1, 0, 1], [2, 0, -1, 0, 1], [0, 1, -1, 1, 0], [0, 1, -1, 1] + [0] * 96],
+    ids=["selected", "pivot", "zero", "omitted"],
+)
+def test_an_exposure_with_weak_confounders_is_covered(alpha):
+    """Without its confounders, it is covered 50% to 80% of the time."""
+    covered = []
+    for sample in map(replace(EXPOSED, alpha=np.array(alpha, float)), range(100)):
+        fit = plsim.fit(*sample[:3])
+        low, high = fit.infer(["z0"]).conf_int()[0]
+        covered.append(low <= sample.alpha[0] * np.sign(fit.alpha @ sample.alpha) <= high)
+    assert np.mean(covered) >= 0.89
+
+
+def test_alpha_is_judged_by_the_slope_beside_the_confounders():
+    """They add about 0.4 to a true mean slope of one. With that, alpha covers about 0.91."""
+    errors = []
+    for sample in map(CONFOUNDED, range(20)):
+        fit = plsim.fit(*sample[:3])
+        model = fit._working.model
+        slope = slope_beside(model, tuple(range(6, 16)), Control()).mean()
+        unit = fit._solution.problem.y_scale * model.solution.index_unit
+        errors.append(np.abs([slope, model.slope.mean()]) * unit - 1)
+    adjusted, plain = np.mean(errors, axis=0)
+    assert abs(adjusted) < 0.12 < 0.2 < plain
+
+
+def test_an_exposure_and_a_confounder_get_the_same_interval_in_any_request():
+    fit = plsim.fit(*EXPOSED(0)[:3])
+    for column in (0, 6):
+        assert_allclose(
+            fit.infer([column]).conf_int()[0], fit.infer().conf_int()[column], rtol=1e-4
+        )
 
 
 def test_shared_fixed_effects_make_no_confounder():

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 import plsim
 from plsim import constants
+from plsim.inference import nodewise
 from plsim.inference.working.omitted import Omitted
 from plsim.simulation import Design, draw
 
@@ -82,21 +83,33 @@ def test_the_correction_matches_the_dense_oracle(shape, method, weighted, monkey
 
     sources, heirs = [], []
 
-    def every_seventh(omitted, scores, nodes, *_):
-        lams[nodes[nodes % 7 == 0]] = omitted.crowded_level()
-        lams[nodes[nodes % 7 == 2]] = omitted.wary_level()
-        heirs.extend(j for j in nodes[nodes % 7 > 0] if not fit.beta[j - p])
-        sources.extend(j for j in nodes[nodes % 7 == 0] if fit.beta[j - p])
-        return nodes % 7 == 2, nodes % 7 == 0
+    confounders = (40, 42, 43) if orthogonal and shape == "wide" else ()
+
+    def every_seventh(omitted, scores, nodes, residuals, faint, is_open):
+        is_notable, is_crowded = (is_open & (nodes % 7 == k) for k in (2, 0))
+        lams[nodes[is_crowded]] = omitted.crowded_level()
+        lams[nodes[is_notable]] = omitted.wary_level()
+        heirs.extend(j for j in nodes[~is_crowded & (nodes >= p)] if not fit.beta[j - p])
+        sources.extend(j for j in nodes[is_crowded] if fit.beta[j - p])
+        return is_notable, is_crowded
 
     monkeypatch.setattr(Omitted, "crowded", every_seventh)
+    monkeypatch.setattr(nodewise, "exposure_confounders", lambda *_: confounders)
+    monkeypatch.setattr(nodewise, "slope_beside", lambda model, *_: model.slope)
     debiased = fit.infer(method=method)._coefficients.debiased
     model, slope = debiased.model, np.empty(len(y))
     slope[model.order] = model.slope
     assert model.levels is None
     assert model.estimate.active.all() == (orthogonal and shape == "narrow")
     estimate, rows, residual, leverage, df = oracles.correction(
-        problem, model.estimate, lams, orthogonal, slope if orthogonal else None, sources, heirs
+        problem,
+        model.estimate,
+        lams,
+        orthogonal,
+        slope if orthogonal else None,
+        sources,
+        heirs,
+        confounders,
     )
     assert bool(sources) == (orthogonal and shape == "wide")
     noise_variance = squared_roots @ residual**2 / df

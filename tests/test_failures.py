@@ -9,7 +9,7 @@ from plsim.data.assembly import prepare
 from plsim.fitting.options import Options
 from plsim.fitting.solution import Estimate
 from plsim.fitting.solve import solve
-from plsim.inference.working import model
+from plsim.inference.working import refits
 from plsim.simulation import draw
 
 
@@ -64,5 +64,7 @@ def test_a_nodewise_regression_that_does_not_converge_is_named(monkeypatch):
 
 def test_a_refit_that_does_not_converge_is_reported(monkeypatch):
     fit = plsim.fit(*draw("low", 0)[:3])
-    monkeypatch.setattr(model, "Estimate", lambda **found: Estimate(**found | {"converged": False}))
+    monkeypatch.setattr(
+        refits, "Estimate", lambda **found: Estimate(**found | {"converged": False})
+    )
     assert "refit behind the intervals did not converge" in " ".join(fit.infer().notes)

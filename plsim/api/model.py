@@ -397,7 +397,7 @@ class Fit(Effects):
 
     @cached_property
     def _link_model(self) -> WorkingModel:
-        return self._run(link_model, self._working) if self._working.confounders else self._working
+        return self._run(link_model, self._working)
 
     def _run[Given, Result](
         self, stage: Callable[[Given, Control], Result], given: Given

@@ -47,6 +47,7 @@ class Linearization:
             self.shares = self.problem.row_weights[self.order]
             self.root_shares = np.sqrt(self.shares)
         self.levels = None if levels is None else levels[self.order]
+        self.data_levels = levels
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Linearization, self._arguments
@@ -153,15 +154,15 @@ class Linearization:
         """(I - S) matrix."""
         return self._profile.residualize(matrix)
 
-    def scores(self) -> Scores:
+    def scores(self, slope: Floats | None = None) -> Scores:
         """A new copy of the efficient score W = sqrt(w) [eta' (I - S) Z, (I - S) X].
 
-        The pivot is held fixed, so its column is zero.
+        The pivot is held fixed, so its column is zero. `slope` replaces the link's own.
         """
         problem, fit, scores = self.problem, self.estimate, self._profile.smoothed_columns()
         if self._slope is None:  # the guard needs these columns too
             self._slope = self._profile.guarded_slope(scores, self.levels)
-        self._profile.turn_into_scores(scores, self._slope)
+        self._profile.turn_into_scores(scores, self._slope if slope is None else slope)
         if fit.pivot >= 0:
             scores[:, fit.pivot] = 0
         if len(problem.aliased) and fit.pivot in problem.aliased:

@@ -9,12 +9,12 @@ from plsim._core import bindings
 from plsim.data.dependence import Hat
 from plsim.inference.linearization import Linearization
 from plsim.inference.scores import Scores
+from plsim.inference.working.adjusted import slope_beside
+from plsim.inference.working.confounders import exposure_confounders
 from plsim.inference.working.model import WorkingModel
-from plsim.inference.working.omitted import Omitted, Share
+from plsim.inference.working.omitted import STRONG, Omitted, Share
 from plsim.support.types import Floats, Ints, Mask
 
-#: Columns beyond this multiple of the universal level show in their neighbours' own lassos.
-STRONG = 2
 #: A regression leaves less than this product with the columns that it chose.
 ROUNDING = 1e-9
 ROWS = 4096
@@ -56,41 +56,49 @@ def orthogonal_nodewise(
 ) -> Nodewise:
     """Least squares on the working model's columns, and on the others that a lasso chooses."""
     model, count = working.model, int(nodes.searchsorted(working.model.problem.p))
-    lam = model.solution.universal_level
+    levels = np.full(len(nodes), model.solution.universal_level)
+    confounders: tuple[int, ...] = ()
     if model.solution.leaves_some_out:
-        found = _beside_omitted(working, scores, nodes, lam, control)
+        omitted, selected = Omitted(model, scores), working.selected.estimate.active
+        found, levels = _beside_omitted(working, scores, omitted, nodes, control)
+        confounders = exposure_confounders(model.solution, selected, omitted)
     else:
-        found = _Regressions(model, _with_controls(working, scores), control).run(nodes, lam)
-    # alpha's equations are weighted by the noise's precision, and have no controls to absorb them.
-    if count > 1 and (model.levels is not None or working.proxies is not None):
-        scores = model.scores()
+        found = _Regressions(model, _with_controls(working, scores), control).run(nodes, levels)
+    # Beside the index's column that they follow, its confounders follow each other.
+    if confounders and len(again := count + np.flatnonzero(np.isin(nodes[count:], confounders))):
+        regressions = _Regressions(model, _with_controls(working, scores), control, confounders)
+        found.update(again, regressions.run(nodes[again], levels[again]))
+    # alpha's equations are weighted by the noise's precision, and have confounders for controls.
+    if count > 1 and (confounders or model.levels is not None or working.proxies is not None):
+        scores = model.scores(slope_beside(model, confounders, control))
         roots = np.ones(model.problem.n) if model.levels is None else model.levels**-0.5
         scores.scale_rows(roots)
-        weighted = _Regressions(model, scores, control).run(nodes[:count], lam)
-        weighted.residuals[:] *= roots[:, None]
-        found.update(np.arange(count), weighted)
+        own = _Regressions(model, scores, control, confounders).run(nodes[:count], levels[:count])
+        own.residuals[:] *= roots[:, None]
+        found.update(np.arange(count), own)
     return found
 
 
 def _beside_omitted(
-    working: WorkingModel, scores: Scores, nodes: Ints, lam: float, control: bindings.Control
-) -> Nodewise:
-    """The linear terms that omitted columns may crowd are regressed again, at a lower level."""
-    model, count = working.model, int(nodes.searchsorted(working.model.problem.p))
-    omitted = Omitted(model, scores)
+    working: WorkingModel, scores: Scores, omitted: Omitted, nodes: Ints, control: bindings.Control
+) -> tuple[Nodewise, Floats]:
+    """The terms that omitted columns may crowd are regressed again, at a lower level.
+
+    Also returns each node's level. The index's fitted columns have `exposure_confounders` instead.
+    """
+    model, lam = working.model, working.model.solution.universal_level
     regressions = _Regressions(model, _with_controls(working, scores), control)
-    found, linear = regressions.run(nodes, lam, omitted.importance), slice(count, None)
+    found = regressions.run(nodes, lam, omitted.importance)
     found = found._replace(density=omitted.density, omitted_share=omitted.share())
-    is_notable, is_crowded = np.zeros((2, len(nodes)), bool)
-    is_notable[linear], is_crowded[linear] = omitted.crowded(
-        scores, nodes[linear], found.residuals[:, linear], found.faint[linear]
-    )
+    is_open = (nodes >= model.problem.p) | ~model.estimate.active[nodes]
+    is_notable, is_crowded = omitted.crowded(scores, nodes, found.residuals, found.faint, is_open)
     # Weak confounders often escape that test, so a declared treatment does not wait for it.
-    is_crowded[linear] |= model.problem.is_declared[nodes[linear]]
-    levels = np.where(is_crowded, omitted.crowded_level(), omitted.wary_level())
-    again = np.flatnonzero((is_crowded | is_notable) & (levels < lam) & (found.products > 0))
+    is_crowded |= model.problem.is_declared[nodes] & is_open
+    lower = np.where(is_notable, omitted.wary_level(), lam)
+    levels = np.minimum(np.where(is_crowded, omitted.crowded_level(), lower), lam)
+    again = np.flatnonzero((levels < lam) & (found.products > 0))
     if not len(again):
-        return found
+        return found, levels
     first = found.residuals[:, again] / found.products[again]
     found.update(again, regressions.run(nodes[again], levels[again], omitted.importance))
     change = found.residuals[:, again] / found.products[again] - first
@@ -102,7 +110,8 @@ def _beside_omitted(
         cures = final - plain.residuals / np.where(plain.products > 0, plain.products, np.inf)
         _pass_on(found, final, cures, is_heir, scores, nodes)
     is_judged = (is_crowded & model.estimate.active[nodes])[again]
-    return found._replace(density=max(found.density, _largest_move(model, change[:, is_judged])))
+    density = max(found.density, _largest_move(model, change[:, is_judged]))
+    return found._replace(density=density), levels
 
 
 def _pass_on(
@@ -133,11 +142,17 @@ def _pass_on(
 
 
 class _Regressions:
-    """Columns beyond the score's are controls, which are always fitted."""
+    """Columns beyond the score's are controls, which are always fitted, as are `also`."""
 
-    def __init__(self, model: Linearization, scores: Scores, control: bindings.Control) -> None:
+    def __init__(
+        self,
+        model: Linearization,
+        scores: Scores,
+        control: bindings.Control,
+        also: tuple[int, ...] = (),
+    ) -> None:
         self._controls = np.arange(model.problem.d, scores.width, dtype=np.intc)
-        support = np.concatenate([model.free_columns, self._controls])
+        support = np.concatenate([model.free_columns, np.array(also, np.intc), self._controls])
         self._core, self._control = bindings.Regressor(scores.matrix(), support), control
         self._needs_basis = model.dependence.needs_basis
 

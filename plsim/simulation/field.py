@@ -103,6 +103,11 @@ GAUSSIAN = {
     "weak_confounders": confounded(500, 20, 20, 0.2, 0.1),
     "weak_confounders_tall": confounded(5000, 50, 50, 0.05, 0.05),
     "wide_confounders": confounded(200, 200, 5, 0.25, 0.25),
+    "confounded_exposure": replace(
+        _beside_sine(200, _leading([1] + [0.26] * 5, 200)),
+        rho=0,
+        exposure_confounding=_leading([0] + [0.26] * 5, 200),
+    ),
     "confounded_index": Scenario(
         200,
         lambda u: u + 0.3 * u**2,

@@ -43,6 +43,8 @@ class Scenario:
         The first linear column, a treatment, adds the others with these weights.
     proxy : callable, optional
         The first linear column is this function of the index, plus half of its own noise.
+    exposure_confounding : array, optional
+        The first index column adds the linear columns with these weights.
     followers : array, optional
         Each linear column adds this multiple of the index.
     factor : array
@@ -90,6 +92,7 @@ class Scenario:
     spread: Callable[[Floats, Floats], Floats] | None = None
     confounding: Floats | None = None
     proxy: Curve | None = None
+    exposure_confounding: Floats | None = None
     followers: Floats | None = None
     factor: Floats = field(default_factory=lambda: np.zeros(0))
     factor_pull: float = 0
@@ -131,6 +134,8 @@ class Scenario:
         elif self.persistence:
             time = options["time"] = rng.permutation(self.n)
             Z, X, noise = (_persistent(values, self.persistence)[time] for values in (Z, X, noise))
+        if self.exposure_confounding is not None:
+            Z[:, 0] += X @ self.exposure_confounding
         index, beta = Z @ alpha, self.beta.astype(float)
         if self.curve is not None:
             X[:, 0] += np.minimum(X[:, 1] ** 2, 9) / 2

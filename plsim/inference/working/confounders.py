@@ -1,24 +1,38 @@
-"""Linear columns that follow the index, and so confound the link.
+"""Omitted columns that follow the index or its columns, and so confound the link or alpha.
 
-The index gladly stands in for such columns, so the sparse fit drops them and the link takes their
-effect. Each coefficient has its nodewise regression against that. The link has this choice of
-columns, which is the double selection of Belloni, Chernozhukov and Hansen (2014).
+The index gladly stands in for such columns, so the sparse fit drops them and the index takes their
+effect. Choosing them by how they follow it is the double selection of Belloni, Chernozhukov and
+Hansen (2014).
 """
 
 import math
 
 import numpy as np
+from scipy.special import ndtri
 
 from plsim import constants
-from plsim.data.columns import Columns
 from plsim.fitting.solution import Solution
 from plsim.inference.linearization import Linearization
-from plsim.inference.variance import orthonormalize
+from plsim.inference.working.neighbours import Neighbours
+from plsim.inference.working.omitted import STRONG, Omitted
 from plsim.inference.working.room import informative_share
-from plsim.support.types import Floats, Mask
+from plsim.support.types import Mask
 
 #: The index's square is capped here, in variances, so that a few rows cannot make a confounder.
 LARGEST_SQUARE = 9
+#: The chance that some selected index column is taken for crowded though none is.
+FALSE_ALARM = 0.1
+#: Columns that would lower the log of the noise's variance by more do not go unselected.
+LARGEST_GAIN = 1
+
+
+def all_confounders(model: Linearization, selected: Solution) -> tuple[int, ...]:
+    """Of the index's columns, then of the link, as many as the rows afford."""
+    found = link_confounders(selected)
+    if model.solution.leaves_some_out:
+        omitted = Omitted(model, model.scores())
+        found = exposure_confounders(model.solution, selected.estimate.active, omitted) + found
+    return tuple(dict.fromkeys(found))[: max(_most(selected), 0)]
 
 
 def link_confounders(fit: Solution) -> tuple[int, ...]:
@@ -26,58 +40,61 @@ def link_confounders(fit: Solution) -> tuple[int, ...]:
 
     Columns that share a factor are taken together, since a few of them would leave most of it.
     """
-    problem, p, is_fitted = fit.problem, fit.problem.p, fit.estimate.active.copy()
-    size = problem.effective_size * informative_share(fit)
-    most = int(constants.CONFOUNDERS_FREE * size) - np.count_nonzero(is_fitted[p:])
-    if most < 1 or not problem.scale[p:][~is_fitted[p:]].any():
+    problem, p, most = fit.problem, fit.problem.p, _most(fit)
+    if most < 1 or not problem.scale[p:][~fit.estimate.active[p:]].any():
         return ()
-    found = list[int]()
-    index = problem.Z @ fit.estimate.coef[:p]
-    squares = np.square(index)
-    squares /= problem.row_weights @ squares / problem.n + 1e-300
-    columns, shapes = _within_effects(fit, np.array([index, np.minimum(squares, LARGEST_SQUARE)]).T)
-    while len(found) < most:
-        cosines = _partial_cosines(columns, shapes, is_fitted, fit)
-        chosen = np.flatnonzero(cosines > fit.universal_level)
-        if not len(chosen):
+    index, shares = problem.Z @ fit.estimate.coef[:p], problem.row_weights / problem.n
+    index /= math.sqrt(shares @ np.square(index) + 1e-300)
+    square = np.minimum(np.square(index), LARGEST_SQUARE)
+    square -= index * (shares * index @ square)
+    neighbours, found = Neighbours(fit, np.array([index, square]).T), list[int]()
+    neighbours.is_open[:p] = False
+    while chosen := neighbours.above(np.abs(neighbours.correlations), fit.universal_level):
+        found += chosen
+        if len(found) >= most:
             break
-        found += chosen[np.argsort(-cosines[chosen])][: most - len(found)].tolist()
-        is_fitted[found] = True
-    return tuple(found)
+        neighbours.fit(chosen)
+    return tuple(found[:most])
+
+
+def exposure_confounders(fit: Solution, is_selected: Mask, omitted: Omitted) -> tuple[int, ...]:
+    """Omitted columns that follow one of the index's fitted columns, best first.
+
+    alpha's nodewise regressions see these only faintly, through the link's slope, and hardly those
+    of the pivot. Strong ones are taken one at a time; weak ones, where they seem to crowd a column.
+    """
+    problem, most = fit.problem, _most(fit)
+    if most < 1 or not problem.p:
+        return ()
+    exposures = np.flatnonzero(fit.estimate.active[: problem.p])
+    neighbours = Neighbours(fit, problem.data.take(exposures))
+    # Each exposure is another chance for a column to stand out.
+    more_chances = math.sqrt(2 * math.log(len(exposures)) / problem.effective_size)
+    level = math.hypot(fit.universal_level, more_chances)
+    strong, sizes = neighbours.choose(np.full((len(exposures), 1), level), most)
+    faint = ((level < sizes) & (sizes < STRONG * level)) @ omitted.importance[strong]
+
+    selected = is_selected[exposures]
+    limit = -ndtri(FALSE_ALARM / max(int(selected.sum()), 1))
+    limits = np.where(selected, limit, max(limit, omitted.largest_t))
+    is_crowded = omitted.crowding(neighbours.correlations, faint) > limits
+    is_crowded |= problem.is_declared[exposures]
+    levels = np.where(is_crowded, omitted.crowded_level(), np.inf)[:, None]
+    # Only those that stand out now, since each choice makes the rest look larger.
+    neighbours.is_open &= (neighbours.sizes > levels).any(axis=0)
+    return (*strong, *neighbours.choose(levels, most - len(strong))[0])
 
 
 def could_make_the_link(fit: Solution) -> bool:
     """Whether the omitted linear columns could, each at twice what selection asks of a column."""
     problem, estimate = fit.problem, fit.estimate
     count = problem.d - problem.p - np.count_nonzero(estimate.active[problem.p :])
-    price = math.log(problem.effective_size * problem.d**2)
-    gain = problem.effective_size * (fit.flat.misfit - estimate.misfit)
-    return bool(gain < price * (2 * count + estimate.link_df))
+    price = math.log(problem.effective_size * problem.d**2) / problem.effective_size
+    most = min(2 * count * price, LARGEST_GAIN) + estimate.link_df * price
+    return bool(count and fit.flat.misfit - estimate.misfit < most)
 
 
-def _within_effects(fit: Solution, shapes: Floats) -> tuple[Columns, Floats]:
-    """The columns and the index's shapes, less any fixed effects."""
-    problem = fit.problem
-    if problem.absorbed is None:
-        return problem.data, shapes
-    model = Linearization(fit)
-    both = np.hstack([shapes, problem.data.dense])[model.order]
-    model.absorb(both, under_link=False)
-    shapes, columns = np.hsplit(model.in_data_order(both), [shapes.shape[1]])
-    return Columns.of(columns.copy(), problem.weights), shapes
-
-
-def _partial_cosines(columns: Columns, shapes: Floats, is_fitted: Mask, fit: Solution) -> Floats:
-    """Each linear column's largest with a shape, beside the fitted ones and the shapes before."""
-    n, p, roots = fit.problem.n, fit.problem.p, np.sqrt(fit.problem.row_weights)
-    fitted = np.column_stack([np.ones(n), columns.take(p + np.flatnonzero(is_fitted[p:]))])
-    vectors = list(orthonormalize(fitted * roots[:, None])[0].T)
-    count = len(vectors)
-    for shape in shapes.T * roots:
-        basis = np.array(vectors)
-        left = shape - (basis @ shape) @ basis
-        vectors.append(left / math.sqrt(left @ left + 1e-12 * n))
-    squares = np.square(columns.products(np.array(vectors) * roots))
-    rest = n - squares[:count].sum(axis=0)
-    rest[:p] = rest[is_fitted] = 0
-    return np.sqrt(squares[count:].max(axis=0) / np.where(rest > 1e-9 * n, rest, np.inf))
+def _most(fit: Solution) -> int:
+    """How many may join the linear columns that are fitted."""
+    size = fit.problem.effective_size * informative_share(fit)
+    return int(constants.CONFOUNDERS_FREE * size - fit.estimate.active[fit.problem.p :].sum())

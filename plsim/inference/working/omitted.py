@@ -19,6 +19,8 @@ from plsim.support.types import Floats, Ints, Mask, Singles
 
 #: Quantiles of the normal law.
 Z_90, Z_975 = 1.282, 1.960
+#: Columns beyond this multiple of the universal level show in their neighbours' own lassos.
+STRONG = 2
 #: A regression that may give up only this share of a variance is not worth its time.
 LEAST_COST = 0.1
 #: The most numbers in a block of single-precision products.
@@ -58,7 +60,7 @@ class Omitted:
             signal += strip @ (found[0] * self._precisions[run] / size)
         scores.squares, is_outside = squares, self._precisions > 0
         self._count = max(int(np.count_nonzero(is_outside)), 1)
-        self._largest_t = math.sqrt(2 * math.log(self._count + 1))  # that chance would give
+        self.largest_t = math.sqrt(2 * math.log(self._count + 1))  # that chance would give
 
         self._row_sizes = model.weights / model.weights.sum() if model.is_weighted else None
 
@@ -69,6 +71,7 @@ class Omitted:
         self._excess = float(explained.sum() - noise.sum()) / typical
         #: t_k^2 + 1: the mean square of the true effect, in standard errors, given its estimate.
         self.importance = (explained / np.maximum(noise, size**2 / self._df) + 1) * is_outside
+        self._t = np.sign(products) * np.sqrt(np.maximum(self.importance - 1, 0))
 
         signal -= basis @ (signal @ basis)
         signal -= residual * (signal @ residual / size**2)
@@ -87,7 +90,7 @@ class Omitted:
         The few that stand out from chance tell of it more precisely than the sum over all does.
         """
         error = math.sqrt(2 * self._count / self._overlap) / self._df
-        squares = self.importance[self.importance > 1 + self._largest_t**2] - 1
+        squares = self.importance[self.importance > 1 + self.largest_t**2] - 1
         least = float(squares.sum()) / self._overlap / self._df
         return Share(min(max((self.density + standard_errors) * error, least), 1), error)
 
@@ -112,9 +115,9 @@ class Omitted:
         return math.sqrt(chdtri(3, tail) / self._df)
 
     def crowded(
-        self, scores: Scores, nodes: Ints, residuals: Floats, faint: Floats
+        self, scores: Scores, nodes: Ints, residuals: Floats, faint: Floats, is_open: Mask
     ) -> tuple[Mask, Mask]:
-        """The notable nodes, and those that show bias from columns too weak to be chosen.
+        """Of the open nodes, the notable, and those with bias from columns too weak to be chosen.
 
         Two z scores are joined: of the bias itself, sum(t_jk t_k), and of sum(t_k^2 t_jk^4), where
         the `faint` columns that were chosen count at the threshold. The few terms that are fitted
@@ -128,20 +131,31 @@ class Omitted:
             np.maximum(variances, shared, out=variances)
         bias, own_t = np.abs(self._unit_vectors @ residuals) / norms
         bias, own_t = bias / np.sqrt(variances), own_t * math.sqrt(self._df)
-        is_notable = self._is_fitted[nodes] | (own_t > Z_975)
-        limit = math.sqrt(2) * np.where(is_notable, Z_90, self._largest_t)
-        # By chance t^4 has mean 3 and variance 96.
-        chance = math.sqrt(96 * (self.importance @ self.importance) * self._overlap) + 1e-150
-        total = bias + faint * (self._largest_t**2 / (variances * self._df)) ** 2 / chance
+        is_notable = (self._is_fitted[nodes] | (own_t > Z_975)) & is_open
+        limit = math.sqrt(2) * np.where(is_notable, Z_90, self.largest_t)
+        chance = self._chance
+        total = bias + faint * (self.largest_t**2 / (variances * self._df)) ** 2 / chance
         # The rest of the second sum takes a matrix product, so it is left out where it is hopeless.
-        suspects = np.flatnonzero(is_notable | (total > limit / 2))
+        suspects = np.flatnonzero(is_notable | (total > limit / 2) & is_open)
         directions = (residuals[:, suspects] / norms[suspects]).astype(np.float32).T
         excess = (
             self._fourth_powers(scores, nodes[suspects], directions, variances[suspects])
             - 3 * self.importance.sum()
         )
         total[suspects] += excess / chance
-        return is_notable, total > limit
+        return is_notable, (total > limit) & is_open
+
+    def crowding(self, correlations: Floats, faint: Floats) -> Floats:
+        """The joined z score of `crowded`, for rows of correlations with every column."""
+        t = correlations * math.sqrt(self._df)
+        bias = np.abs(t @ self._t) / math.sqrt(self._t @ self._t * self._overlap + 1e-300)
+        excess = (np.square(np.square(t)) - 3 * (t != 0)) @ self.importance
+        return (bias + (excess + faint * self.largest_t**4) / self._chance) / math.sqrt(2)
+
+    @property
+    def _chance(self) -> float:
+        """The standard deviation of sum(t_k^2 t_jk^4): by chance t^4 has mean 3 and variance 96."""
+        return math.sqrt(96 * (self.importance @ self.importance) * self._overlap) + 1e-150
 
     def _fourth_powers(
         self, scores: Scores, nodes: Ints, directions: Singles, variances: Floats

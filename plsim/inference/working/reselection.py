@@ -13,7 +13,8 @@ import numpy as np
 from plsim._core import bindings
 from plsim.fitting.solution import Estimate, Solution
 from plsim.fitting.solve import run_core
-from plsim.inference.working.model import WorkingModel, enlarge, with_confounders
+from plsim.inference.working.model import WorkingModel, enlarge
+from plsim.inference.working.refits import refit_with
 from plsim.support.threads import map_threads
 from plsim.support.types import Floats, Ints, Mask
 
@@ -68,8 +69,8 @@ def _fits_without(working: WorkingModel, rows: Mask, control: bindings.Control) 
     problem, settings = replace(present.problem, weights=weights), selected.options.settings()
     start = selected.coef[: problem.p] if problem.p else None
     found = run_core(problem, selected.options, settings, start, -1, control)
-    # The confounders were chosen for the index, so they do not fit the noise.
-    anew = with_confounders(enlarge(found, control)[1], working.confounders, control)
+    # The confounders were not chosen for fitting y, so they stay.
+    anew = refit_with(enlarge(found, control)[1], working.freed, control)
     if np.array_equal(anew.estimate.active, present.estimate.active):
         return []
     refitted = Estimate(**problem.view().refit(settings, present.estimate, control))
