@@ -106,6 +106,14 @@ def test_confounders_take_at_most_a_quarter_of_the_rows():
     assert np.count_nonzero(working.active[5:]) == 50
 
 
+def test_a_large_design_holds_few_confounders(monkeypatch):
+    monkeypatch.setattr("plsim.inference.working.confounders.MOST_NUMBERS", 3 * 305)
+    monkeypatch.setattr("plsim.inference.working.confounders.LEAST_COLUMNS", 1)
+    fit = plsim.fit(*CONFOUNDED(0)[:3])
+    assert len(fit._link_model.freed) == 3
+    assert np.isfinite(fit.infer().std_error).all()
+
+
 def test_the_overall_effect_and_the_band_are_adjusted():
     """Without the confounders, they cover about 10% and 40% of the time."""
     covered = []

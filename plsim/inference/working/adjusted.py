@@ -20,10 +20,12 @@ def adjusted_evidence(
 
     They get each other's linear columns too, which may be no more than stand-ins for those.
     """
-    if evidence.p_value >= 1 or not could_make_the_link(selected):
-        return evidence
     p = selected.problem.p
-    if not (linear := [column for column in all_confounders(model, selected) if column >= p]):
+    omitted = int(np.count_nonzero(~selected.estimate.active[p:]))
+    if evidence.p_value >= 1 or not could_make_the_link(selected, omitted):
+        return evidence
+    linear = [column for column in all_confounders(model, selected) if column >= p]
+    if not could_make_the_link(selected, len(linear)):
         return evidence
     rivals = p + np.flatnonzero(selected.flat.active[p:])
     adjusted = refit_with(selected, (*rivals, *linear), control)

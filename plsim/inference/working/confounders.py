@@ -24,6 +24,8 @@ LARGEST_SQUARE = 9
 FALSE_ALARM = 0.1
 #: Columns that would lower the log of the noise's variance by more do not go unselected.
 LARGEST_GAIN = 1
+#: A limit on memory: the numbers in the chosen columns, or in their products with all columns.
+MOST_NUMBERS, LEAST_COLUMNS = 1 << 22, 64
 
 
 def all_confounders(model: Linearization, selected: Solution) -> tuple[int, ...]:
@@ -67,6 +69,8 @@ def exposure_confounders(fit: Solution, is_selected: Mask, omitted: Omitted) -> 
     if most < 1 or not problem.p:
         return ()
     exposures = np.flatnonzero(fit.estimate.active[: problem.p])
+    if len(exposures) > (most_held := _most_held(fit)):
+        exposures = exposures[np.argsort(-np.abs(fit.estimate.coef[exposures]))[:most_held]]
     neighbours = Neighbours(fit, problem.data.take(exposures))
     # Each exposure is another chance for a column to stand out.
     more_chances = math.sqrt(2 * math.log(len(exposures)) / problem.effective_size)
@@ -85,10 +89,9 @@ def exposure_confounders(fit: Solution, is_selected: Mask, omitted: Omitted) -> 
     return (*strong, *neighbours.choose(levels, most - len(strong))[0])
 
 
-def could_make_the_link(fit: Solution) -> bool:
-    """Whether the omitted linear columns could, each at twice what selection asks of a column."""
+def could_make_the_link(fit: Solution, count: int) -> bool:
+    """Whether so many omitted columns could, each at twice what selection asks of a column."""
     problem, estimate = fit.problem, fit.estimate
-    count = problem.d - problem.p - np.count_nonzero(estimate.active[problem.p :])
     price = math.log(problem.effective_size * problem.d**2) / problem.effective_size
     most = min(2 * count * price, LARGEST_GAIN) + estimate.link_df * price
     return bool(count and fit.flat.misfit - estimate.misfit < most)
@@ -97,4 +100,9 @@ def could_make_the_link(fit: Solution) -> bool:
 def _most(fit: Solution) -> int:
     """How many may join the linear columns that are fitted."""
     size = fit.problem.effective_size * informative_share(fit)
-    return int(constants.CONFOUNDERS_FREE * size - fit.estimate.active[fit.problem.p :].sum())
+    most = int(constants.CONFOUNDERS_FREE * size - fit.estimate.active[fit.problem.p :].sum())
+    return min(most, _most_held(fit))
+
+
+def _most_held(fit: Solution) -> int:
+    return max(MOST_NUMBERS // max(fit.problem.n, fit.problem.d), LEAST_COLUMNS)
