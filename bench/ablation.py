@@ -37,6 +37,7 @@ def design(name: str) -> Any:
     import numpy as np
 
     from plsim.simulation import SCENARIOS, Design, random_scenario
+    from plsim.simulation.catalogue import look_up
     from plsim.simulation.designs import LINKS
     from plsim.simulation.field import confounded
 
@@ -50,7 +51,7 @@ def design(name: str) -> Any:
         ),
         "flat_narrow": Design(200, 3, 20, "flat", alpha=(1,)),
         "mixture_wide": replace(SCENARIOS["mixture_small"], beta=np.zeros(300)),
-    }.get(name, name)
+    }.get(name) or look_up(name)
 
 
 def measure(changes: dict[str, float], name: str, figure: str, samples: int, seed: int) -> str:
