@@ -63,7 +63,7 @@ def exposure_confounders(fit: Solution, is_selected: Mask, omitted: Omitted) -> 
     """Omitted columns that follow one of the index's fitted columns, best first.
 
     alpha's nodewise regressions see these only faintly, through the link's slope, and hardly those
-    of the pivot. Strong ones are taken one at a time; weak ones, where they seem to crowd a column.
+    of the pivot. Strong ones are always taken; weak ones, where they seem to crowd a column.
     """
     problem, most = fit.problem, _most(fit)
     if most < 1 or not problem.p:
