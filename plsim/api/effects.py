@@ -283,7 +283,7 @@ class Effects(Model, ABC):
         codes, labels = self._groups(by)
         # A linear term's effect agrees with its coefficient, so it has the coefficients' model.
         for_link = np.array(
-            [self._link_has_own_model() and self._moves_index(c) for c in comparisons]
+            [self._moves_index(c) and self._link_has_own_model() for c in comparisons]
         )
         found, scale_error = np.empty((3, len(comparisons), len(labels))), 0.0
         for kind in set(for_link.tolist()):

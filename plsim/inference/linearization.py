@@ -31,7 +31,7 @@ class Linearization:
         self, solution: Solution, levels: Floats | None = None, guarded: bool = False
     ) -> None:
         self.solution, self.problem, self.estimate = solution, solution.problem, solution.estimate
-        self._arguments = (solution, levels, guarded)
+        self._guarded = guarded
         self._profile = solution.profile()
         self._slope: Floats | None = (
             None if guarded and self.problem.p > 1 else self._profile.slope()
@@ -50,7 +50,7 @@ class Linearization:
         self.data_levels = levels
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Linearization, self._arguments
+        return Linearization, (self.solution, self.data_levels, self._guarded)
 
     @cached_property
     def dependence(self) -> Dependence:

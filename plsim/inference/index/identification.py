@@ -1,7 +1,7 @@
 """Is there a link at all? Under a constant link every alpha fits equally well."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import chdtrc
@@ -27,24 +27,12 @@ class Evidence:
         return self.p_value <= LEVEL
 
 
-def link_evidence(model: Linearization, selected: Solution) -> Evidence:
+def link_evidence(model: Linearization, selected: Solution, searched: bool = True) -> Evidence:
     """The weaker of two chi-squared statistics, with a Bonferroni allowance for the search.
 
-    `model` is linearised at the `selected` fit, or next to it.
+    `model` is linearised at the `selected` fit, or next to it. Unless directions were `searched`
+    in that fit, the allowance is for the choice of columns alone.
     """
-    return _evidence(model, selected, constants.SEARCH_FACTOR)
-
-
-def beside_confounders(evidence: Evidence, adjusted: Solution) -> Evidence:
-    """The link must also stand in the `adjusted` fit, which has the columns that follow the index.
-
-    No directions were tried there, so that test allows only for the choice of columns.
-    """
-    p_value = _evidence(Linearization(adjusted), adjusted, 1).p_value
-    return replace(evidence, p_value=max(evidence.p_value, p_value))
-
-
-def _evidence(model: Linearization, selected: Solution, tries: float) -> Evidence:
     problem, estimate = model.problem, selected.estimate
     if problem.p == 0:
         return Evidence(1, 1)
@@ -53,6 +41,7 @@ def _evidence(model: Linearization, selected: Solution, tries: float) -> Evidenc
     statistic = min(_likelihood_ratio(selected, in_index), _robust(model))
     statistic, df = max(statistic, 1e-9), max(estimate.link_df + in_index - 2, 1)
     pool, chosen = int(np.count_nonzero(penalized)), int(np.count_nonzero(penalized & active))
+    tries = constants.SEARCH_FACTOR if searched else 1
     p_value = bonferroni(tries * float(chdtrc(df, statistic)), pool, chosen)
     noise_share = min(df / statistic, 0.75)
     return Evidence(max(p_value, 1e-300), 1 / (1 - noise_share))

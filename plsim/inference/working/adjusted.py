@@ -6,7 +6,7 @@ import numpy as np
 
 from plsim._core import bindings
 from plsim.fitting.solution import Solution
-from plsim.inference.index.identification import Evidence, beside_confounders
+from plsim.inference.index.identification import Evidence, link_evidence
 from plsim.inference.linearization import Linearization
 from plsim.inference.working.confounders import all_confounders, could_make_the_link
 from plsim.inference.working.refits import refit, refit_with
@@ -31,7 +31,9 @@ def adjusted_evidence(
     adjusted = refit_with(selected, (*rivals, *linear), control)
     flat = replace(selected, estimate=selected.flat, widest=None)
     flat = refit(flat, np.append(flat.estimate.active[:p], adjusted.estimate.active[p:]), control)
-    return beside_confounders(evidence, replace(adjusted, flat=flat.estimate))
+    adjusted = replace(adjusted, flat=flat.estimate)
+    again = link_evidence(Linearization(adjusted), adjusted, searched=False)
+    return replace(evidence, p_value=max(evidence.p_value, again.p_value))
 
 
 def slope_beside(

@@ -41,7 +41,8 @@ def reselection(working: WorkingModel, control: bindings.Control) -> Reselection
     folds = np.empty(model.problem.n, int)
     folds[model.order] = model.dependence.folds(FOLDS, model.solution.options.random_state)
     # The predictor and the link at each row: of the columns chosen anew, then of the present ones.
-    held_out = np.tile(_fitted(model.solution), (2, 1, 1))
+    fitted = _fitted(model.solution)
+    held_out = np.tile(fitted, (2, 1, 1))
 
     def differs(fold: Ints) -> bool:
         rows = folds == fold
@@ -55,7 +56,7 @@ def reselection(working: WorkingModel, control: bindings.Control) -> Reselection
         return Reselection()
     map_threads(differs, list(rest), control.workers)
     shares = model.in_data_order(model.weights) / model.weights.sum()
-    response = _fitted(model.solution)[0] + model.in_data_order(model.residual)
+    response = fitted[0] + model.in_data_order(model.residual)
     anew, present = _clipped_mean_squares(response - held_out[:, 0], shares)
     moves = _clipped_mean_squares(held_out[:1, 1] - held_out[1:, 1], shares)[0]
     return Reselection(max(anew - present, 0), moves)
