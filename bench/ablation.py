@@ -16,6 +16,7 @@ from typing import Any
 ABLATIONS = [
     ("ALL_FREE", 0, "weak_confounders_small", "coverage_beta"),
     ("INDEX_FREE", 0, "mixture_wide", "coverage_alpha"),
+    ("MOST_TURNED", 1000, "idle_step", "familywise_error"),
     ("CONFOUNDERS_FREE", 0, "confounded_index", "simultaneous_band"),
     ("CONFOUNDERS_FREE", 0, "confounded_exposure", "coverage_alpha"),
     ("CROWDED_COST", 1e-9, "wide_confounders", "coverage_beta"),
@@ -49,6 +50,7 @@ def design(name: str) -> Any:
         "dense_step": replace(
             SCENARIOS["dense_square"], n=1000, alpha=np.ones(50), link=LINKS["step"], rho=0
         ),
+        "idle_step": Design(800, 100, 5, "step", sigma=2.5),
         "flat_narrow": Design(200, 3, 20, "flat", alpha=(1,)),
         "mixture_wide": replace(SCENARIOS["mixture_small"], beta=np.zeros(300)),
     }.get(name) or look_up(name)

@@ -89,7 +89,8 @@ def judge_fit(sample: Sample, fresh: Sample) -> dict[str, float]:
     fit = plsim.fit(sample.y, sample.Z, sample.X, n_jobs=1)
     result, index, link = fit.infer(), sample.Z @ sample.alpha, sample.link
     truth = np.append(orientation(sample, fit) * sample.alpha, sample.beta)
-    covered, is_alpha = covers(result, truth), np.arange(len(truth)) < INDEX_COLUMNS
+    covered, is_alpha = covers(result, truth), np.arange(len(truth)) < fit.p
+    is_used = sample.alpha != 0
     slope = np.mean(link(index + 1e-4) - link(index - 1e-4)) / 2e-4
     overall = np.diff(link(np.quantile(sample.Z, [0.25, 0.75], axis=0) @ sample.alpha))
     means = link(fresh.Z @ sample.alpha) + fresh.X @ sample.beta
@@ -98,12 +99,12 @@ def judge_fit(sample: Sample, fresh: Sample) -> dict[str, float]:
         "alpha": covered[is_alpha & (truth != 0)].mean(),
         "beta": covered[~is_alpha & (truth != 0)].mean(),
         "zeros": covered[truth == 0].mean(),
-        "marginal": covers(result.marginal_effects(), slope * sample.alpha)[:-1].mean(),
+        "marginal": covers(result.marginal_effects(), slope * sample.alpha)[is_used].mean(),
         "overall": covers(fit.overall_effect(), overall).mean(),
         "simultaneous band": judge_bands(sample, fit)["covers: link, simultaneous"],
         "mean": inside(mean.low, means, mean.high).mean(),
         "observation": inside(new.low, fresh.y, new.high).mean(),
-        "unidentified": fit.flat_link_p_value() > 0.05,
+        "unidentified": np.isinf(result.std_error[: fit.p]).all(),
     }
 
 

@@ -4,12 +4,15 @@
 chosen by judgement, and have no such measurement, stand beside the code that uses them.
 """
 
-#: The working model frees every column if there are at most this many for each row. With
+#: The working model frees every linear column if it then has at most this many for each row. With
 #: independent columns that lengthens an interval by up to sqrt(2); with correlated ones, by more.
 ALL_FREE = 1 / 2
 
-#: Failing that, it frees the whole index if that has at most this many columns for each row.
+#: It frees the whole index if that has at most this many columns for each row.
 INDEX_FREE = 1 / 8
+
+#: Of more free index columns than this, only the selected ones are fitted before the correction.
+MOST_TURNED = 32
 
 #: Columns that follow the index are freed too, until the linear part has this many for each row.
 CONFOUNDERS_FREE = 1 / 4

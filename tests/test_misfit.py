@@ -7,7 +7,7 @@ from scipy.stats import truncnorm
 
 import plsim
 from plsim.inference.attenuation import _truncated_deviation
-from plsim.inference.index.misfit import lack_of_fit
+from plsim.inference.index.misfit import find_cells, lack_of_fit
 from plsim.simulation import draw, random_scenario, study
 from plsim.simulation.field import confounded
 
@@ -61,9 +61,12 @@ def test_a_declared_treatment_is_covered_beside_confounders_too_weak_to_detect()
 def test_cells_without_events_are_no_lack_of_fit():
     for seed in range(5):
         sample = draw("binary_rare", seed)
-        debiased = plsim.fit(*sample[:3], **sample.options).infer()._coefficients.debiased
-        alpha = debiased.model.estimate.coef[: debiased.index_count]
-        assert lack_of_fit(debiased.model, debiased.rows[:, : len(alpha)], alpha).factor < 1.2
+        fit = plsim.fit(*sample[:3], **sample.options)
+        debiased = fit.infer()._coefficients.debiased
+        model, rows = debiased.model, debiased.rows[:, : fit.p]
+        cells = find_cells(model, fit._solution)
+        is_fitted = model.estimate.active[: fit.p]
+        assert lack_of_fit(model, cells, rows, is_fitted, np.zeros(fit.p)).factor < 1.2
 
 
 def test_a_direction_that_splits_a_discrete_index_does_not_win_by_its_finer_link():

@@ -25,7 +25,13 @@ from plsim.inference.linearization import Linearization
 from plsim.inference.link.bands import Band, LinkBands
 from plsim.inference.link.mean import MeanModel
 from plsim.inference.request import Request
-from plsim.inference.working.model import WorkingModel, as_fitted, link_model, working_model
+from plsim.inference.working.model import (
+    WorkingModel,
+    as_fitted,
+    link_model,
+    surface_model,
+    working_model,
+)
 from plsim.inference.working.reselection import Reselection, reselection
 from plsim.report import summaries
 from plsim.report.layout import Summary
@@ -399,6 +405,10 @@ class Fit(Effects):
     def _link_model(self) -> WorkingModel:
         return self._run(link_model, self._working)
 
+    @cached_property
+    def _surface_model(self) -> WorkingModel:
+        return self._run(surface_model, self._link_model)
+
     def _run[Given, Result](
         self, stage: Callable[[Given, Control], Result], given: Given
     ) -> Result:
@@ -417,16 +427,16 @@ class Fit(Effects):
     @cached_property
     def _mean_model(self) -> MeanModel:
         self._intact()
-        return MeanModel.of(self._link_model, self._reselection.optimism)
+        return MeanModel.of(self._surface_model, self._reselection.optimism)
 
     @cached_property
     def _reselection(self) -> Reselection:
-        return self._run(reselection, self._link_model)
+        return self._run(reselection, self._surface_model)
 
     @cached_property
     def _bands(self) -> LinkBands:
-        solution, instability = self._link_model.model.solution, self._reselection.link
-        return LinkBands(solution, self._mean_model, self._offsets, instability)
+        instability = self._reselection.link
+        return LinkBands(self._surface_model, self._mean_model, self._offsets, instability)
 
     @cached_property
     def _checks(self) -> Checks:

@@ -14,7 +14,7 @@ from scipy.linalg.blas import dger
 from plsim import constants
 from plsim._core import bindings
 from plsim.inference.attenuation import Attenuation, attenuation
-from plsim.inference.index.misfit import lack_of_fit
+from plsim.inference.index.misfit import LEAST_SPARE, find_cells, lack_of_fit
 from plsim.inference.linearization import Linearization
 from plsim.inference.nodewise import Nodewise, classic_nodewise, orthogonal_nodewise
 from plsim.inference.request import Request
@@ -48,12 +48,15 @@ class Debiased:
     omitted: Ints  # and of the other ones that could matter to alpha's length
     noise: Noise
     widening: float  # the factor that alpha's variances include; see `_widening`
+    spare_cells: float  # values of the index that are left to test the link
     density: float  # a z score for many omitted columns that matter
     attenuation: Attenuation  # of log odds, by those columns
 
     @property
     def fits_every_cell(self) -> bool:
         """Whether the link can follow the index's few values so closely that alpha may turn."""
+        if self.spare_cells < LEAST_SPARE:
+            return True
         lost = self.nodes[self.free_index[~self.estimable[self.free_index]]]
         return len(lost) > 0 and not np.isin(lost, self.model.problem.aliased).all()
 
@@ -79,6 +82,8 @@ def debias(
     rows, estimable = _approximate_inverse(model, nodewise, nodes)
     _project_on_tangent(rows, fit.coef[nodes[:count]])
     estimate = fit.coef[nodes] + residual @ rows
+    if model.is_one_step and count:
+        _keep_index_variance(estimate, model, is_active[:count].nonzero()[0], nodes)
     control.raise_if_stopped()
     model.trace_to_noise(rows)
 
@@ -87,10 +92,13 @@ def debias(
     df[~is_active | (variance == 0)] = noise.score_df  # a lone pivot borrows its variance
     squared_angle = float(variance[:count] @ (is_active & estimable)[:count])
     widening = 1 if request.classic else _widening(model, squared_angle)
-    factor = widening
+    factor, spare = widening, math.inf
     if count > 1 and not request.classic:
-        misfit = lack_of_fit(model, rows[:, :count], fit.coef[nodes[:count]])
+        cells = find_cells(model, working.selected)
+        moves = np.square(estimate - fit.coef[nodes])[:count] / (variance[:count] + 1e-300)
+        misfit = lack_of_fit(model, cells, rows[:, :count], is_active[:count], moves)
         factor, df[:count] = factor * misfit.factor, misfit.blended_df(df[:count])
+        spare = cells.spare
     variance[:count] *= factor
     bindings.scale_columns(rows, np.full(count, math.sqrt(factor)))
     return Debiased(
@@ -107,6 +115,7 @@ def debias(
         omitted=(in_norm[nodes[:count]] & estimable[:count] & ~is_active[:count]).nonzero()[0],
         noise=noise,
         widening=widening,
+        spare_cells=spare,
         density=nodewise.density,
         attenuation=attenuation(model, nodewise.omitted_share),
     )
@@ -130,6 +139,12 @@ def _project_on_tangent(rows: Floats, alpha: Floats) -> None:
         padded = np.zeros(rows.shape[1])
         padded[: len(alpha)] = alpha
         dger(-1, padded, rows @ padded, a=rows.T, overwrite_a=True)
+
+
+def _keep_index_variance(estimate: Floats, model: Linearization, free: Ints, nodes: Ints) -> None:
+    """In place. A short step may stretch the index as it likes, but a long one misses alpha."""
+    alpha = model.estimate.coef[nodes[free]]
+    estimate[free] -= alpha * (model.stretch @ (estimate[free] - alpha))
 
 
 def _widening(model: Linearization, squared_angle: float) -> float:

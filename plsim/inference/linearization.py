@@ -16,7 +16,7 @@ from plsim.fitting.solution import Solution
 from plsim.inference.overfit import residual_factors
 from plsim.inference.scores import Scores
 from plsim.inference.tall import tall
-from plsim.inference.variance import Noise
+from plsim.inference.variance import Noise, orthonormalize
 from plsim.support.types import Floats, Ints
 
 
@@ -110,10 +110,23 @@ class Linearization:
         return max(float(self.problem.free_rows - link) - self.estimate.free_size, 1.0)
 
     @cached_property
+    def is_one_step(self) -> bool:
+        """Whether some free index columns are still at zero, for the correction to move."""
+        moved, free = (v[: self.problem.p] for v in (self.estimate.coef, self.estimate.active))
+        return self._guarded and bool(np.count_nonzero(moved) < np.count_nonzero(free))
+
+    @cached_property
+    def _errors(self) -> Floats:
+        """sqrt(w) r, as it will be once every free column is fitted."""
+        errors = self.root_weights * self.residual if self.is_weighted else self.residual
+        if self.is_one_step:
+            basis = orthonormalize(self.scores().take(self.free_columns))[0]
+            errors = errors - basis @ (errors @ basis)
+        return errors
+
+    @cached_property
     def noise_variance(self) -> float:
-        return self.dispersion(
-            float(self.weights * self.residual @ self.residual), self.residual_df
-        )
+        return self.dispersion(float(self._errors @ self._errors), self.residual_df)
 
     def dispersion(self, squares: float, df: float) -> float:
         """Pearson's estimate, within the range that the family allows."""
@@ -201,12 +214,14 @@ class Linearization:
 
     def noise(self, hat: Hat, robust: bool) -> Noise:
         """What the residuals say about eps, given the projection on the fitted columns."""
-        roots = self.root_weights
-        smoothed = Smoothed(
-            self.smoother_leverage, lambda: roots * self._profile.held_out_residual()
-        )
+
+        def held_out() -> Floats:
+            own_pull = self._profile.held_out_residual() - self.residual
+            return self._errors + self.root_weights * own_pull
+
+        smoothed = Smoothed(self.smoother_leverage, held_out)
         hat = hat._replace(absorbed=self.absorbed_leverage)
-        inflated = self.dependence.inflate(roots * self.residual, hat, smoothed)
+        inflated = self.dependence.inflate(self._errors, hat, smoothed)
         inflated *= self.noise_factors(hat.leverage + self.smoother_leverage)
         return Noise(
             inflated,

@@ -18,7 +18,7 @@ class NaturalSplines:
     def over(
         cls, ascending: Floats, count: int, by_tails: bool = False, inner: int = 0
     ) -> NaturalSplines:
-        """With at most `count` knots. They are rounded, so that none gives a row's value away.
+        """With at most `count` knots.
 
         With `by_tails` they crowd only as far as the tails are long, so even values get even knots.
         `inner` of them are added between the second and the last but one, which do not move.
@@ -33,7 +33,12 @@ class NaturalSplines:
             spread = (ascending - ascending[0]) / (ascending[-1] - ascending[0])
             halfway = np.interp(even, (ranks + spread) / 2, ranks)
             shares = np.sort(np.clip(halfway, np.minimum(even, shares), np.maximum(even, shares)))
-        knots = ascending[np.rint(shares * (len(ascending) - 1)).astype(int)]
+        return cls.near(ascending[np.rint(shares * (len(ascending) - 1)).astype(int)])
+
+    @classmethod
+    def near(cls, knots: Floats) -> NaturalSplines:
+        """The ascending knots are rounded, so that none gives a row's value away."""
+        count = len(knots)
         bulk = knots[-2] - knots[1] if count > 3 else 0
         unit = 2.0 ** (np.frexp((bulk or knots[-1] - knots[0]) / count)[1] - 7)
         knots = np.rint(knots / unit) * unit

@@ -9,7 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from plsim.inference.link.spline import link_splines, link_widening, regress
+from plsim.inference.index.misfit import find_cells
+from plsim.inference.link.spline import MAX_KNOTS, link_splines, link_widening, regress
 from plsim.inference.variance import Covariance
 from plsim.inference.working.model import WorkingModel
 from plsim.inference.working.noise_level import with_overdispersion
@@ -70,7 +71,7 @@ class MeanModel:
     def of(cls, working: WorkingModel, optimism: float) -> MeanModel:
         """`optimism` is the variance that the choice of columns adds at a new row."""
         model, problem = working.model, working.model.problem
-        support, knots = np.flatnonzero(model.estimate.active), link_splines(model).knots
+        support, knots = np.flatnonzero(model.estimate.active), _knots(working)
         surface = Surface(support, model.estimate.coef[support], model.stretch, knots, knots)
         found = regress(
             lambda b: surface.design(model.columns(support, b), model.index[b], model.slope[b]),
@@ -111,3 +112,14 @@ class MeanModel:
     def dispersion(self, columns: Floats) -> Floats:
         """Of a new observation."""
         return np.interp(self.surface.index(columns), self.noise_at, self.noise)
+
+
+def _knots(working: WorkingModel) -> Floats:
+    """An index of few values gets a knot at each, since no number of rows would mend a misfit."""
+    model, knots = working.model, link_splines(working.model).knots
+    if model.problem.p and (cells := find_cells(model, working.selected)).are_few:
+        sizes = np.diff(cells.starts, append=model.problem.n)
+        if len(sizes) <= min(3 * len(knots), MAX_KNOTS, model.residual_df / 10):
+            centres = cells.sums(model.index) / sizes
+            return NaturalSplines.near(np.sort(centres)).knots
+    return knots

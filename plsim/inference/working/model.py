@@ -20,7 +20,7 @@ from plsim.inference.working.confounders import all_confounders
 from plsim.inference.working.noise_level import relative_variance
 from plsim.inference.working.omitted import Omitted
 from plsim.inference.working.proxies import Proxies, find_proxies
-from plsim.inference.working.refits import mirrored, refit, refit_with, reweighted
+from plsim.inference.working.refits import mirrored, polished, refit, refit_with, reweighted
 from plsim.inference.working.room import afforded, room, usable_columns
 from plsim.support.types import Mask
 
@@ -89,6 +89,23 @@ def link_model(working: WorkingModel, control: bindings.Control) -> WorkingModel
     if levels is not None and fit.problem.p > 1:
         fit, levels = reweighted(fit, levels, control)
     return replace(working, model=Linearization(fit, levels, guarded=True), freed=confounders)
+
+
+def surface_model(working: WorkingModel, control: bindings.Control) -> WorkingModel:
+    """For bands and predictions, which need a fitted index where one step serves the coefficients.
+
+    The index columns that are still at zero are all fitted if together they matter, and else none.
+    """
+    model, fit = working.model, working.model.solution
+    if not model.is_one_step:
+        return working
+    free, p = fit.estimate.active.copy(), fit.problem.p
+    free[:p] = fit.estimate.coef[:p] != 0
+    sparse = Linearization(refit(fit, free, control), model.data_levels, guarded=True)
+    if Omitted(sparse, sparse.scores()).density <= Z_95:
+        return replace(working, model=sparse)
+    whole = Linearization(polished(fit, control), model.data_levels, guarded=True)
+    return replace(working, model=whole)
 
 
 def _select_by_ebic(solution: Solution, control: bindings.Control) -> Solution:

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from plsim import constants
 from plsim._core import bindings
+from plsim.data.problem import Problem
 from plsim.fitting.solution import Estimate, Solution
 from plsim.inference.linearization import Linearization
 from plsim.inference.working.noise_level import relative_variance
@@ -20,9 +22,30 @@ def refit(solution: Solution, free: Mask, control: bindings.Control) -> Solution
         return solution
     if solution.widest is not None and free.all():
         return replace(solution, estimate=solution.widest)
-    start = replace(solution.estimate, active=free)
-    refitted = solution.problem.view().refit(solution.options.settings(), start, control)
-    return replace(solution, estimate=Estimate(**refitted))
+    return replace(solution, estimate=_least_squares(solution, solution.problem, free, control))
+
+
+def _least_squares(
+    start: Solution, problem: Problem, free: Mask, control: bindings.Control
+) -> Estimate:
+    """If the index has many free columns, those at zero stay there, for the correction to move.
+
+    Fitted, they would shift each row's index to where the link suits its noise. The link would then
+    look steeper, and the noise smaller, than they are.
+    """
+    moved, p = free.copy(), problem.p
+    if np.count_nonzero(free[:p]) > constants.MOST_TURNED:
+        moved[:p] &= start.estimate.coef[:p] != 0
+    estimate = replace(start.estimate, active=moved)
+    found = problem.view().refit(start.options.settings(), estimate, control)
+    found["free_size"] += int(np.count_nonzero(free != moved))
+    return Estimate(**found | {"active": free})
+
+
+def polished(fit: Solution, control: bindings.Control) -> Solution:
+    """With every free column fitted, however many they are."""
+    found = fit.problem.view().refit(fit.options.settings(), fit.estimate, control)
+    return replace(fit, estimate=Estimate(**found))
 
 
 def refit_with(fit: Solution, columns: tuple[int, ...], control: bindings.Control) -> Solution:
@@ -38,13 +61,13 @@ def reweighted(fit: Solution, levels: Floats, control: bindings.Control) -> tupl
 
     The weights are a function of the index, so the two are found in turn until alpha stays.
     """
-    problem, settings = fit.problem, fit.options.settings()
+    problem = fit.problem
     for _ in range(MAX_REWEIGHTINGS):
         weights = (1 if problem.weights is None else problem.weights) / levels
         bindings.normalize_weights(weights)
-        refitted = replace(problem, weights=weights).view().refit(settings, fit.estimate, control)
-        turn = refitted["coef"][: problem.p] - fit.estimate.coef[: problem.p]
-        fit = replace(fit, estimate=Estimate(**refitted))
+        found = _least_squares(fit, replace(problem, weights=weights), fit.estimate.active, control)
+        turn = found.coef[: problem.p] - fit.estimate.coef[: problem.p]
+        fit = replace(fit, estimate=found)
         if turn @ turn < SETTLED**2:
             break
         if (next_levels := relative_variance(Linearization(fit))) is None:

@@ -36,14 +36,18 @@ def room(solution: Solution) -> float:
 
 
 def afforded(solution: Solution, usable: Mask) -> Mask:
-    """Every column; or else the selected ones, the whole index, and whole factors and splines."""
+    """The selected columns and a narrow index; then every linear column, or else whole terms."""
     problem, free = solution.problem, solution.estimate.active.copy()
-    size = problem.effective_size * informative_share(solution)
-    if np.count_nonzero(usable) <= constants.ALL_FREE * size:
-        return usable
-    free[: problem.p] |= problem.p <= min(
+    p, size = problem.p, problem.effective_size * informative_share(solution)
+    width = np.count_nonzero(usable[:p])
+    free[:p] |= width <= min(
         constants.INDEX_FREE * problem.effective_size, constants.ALL_FREE * size
     )
+    free &= usable
+    if np.count_nonzero(free[:p]) + np.count_nonzero(usable[p:]) <= constants.ALL_FREE * size:
+        free[p:] = usable[p:]
+        if np.count_nonzero(free[:p]) == width:
+            return free
     terms = sorted((list(term) for term in problem.names.factors.values()), key=len, reverse=True)
     are_few = len({j for term in terms for j in term}) <= problem.n / 4
     most = room(solution) if terms else 0

@@ -5,4 +5,5 @@ from plsim._core.columns.view cimport Columns
 cdef int measure_compact(const Columns* columns, const double* weights, double* mean,
                          double* scale, Shape* shapes) noexcept nogil
 cdef int standardized_rows(const Columns* whole, const int* rows, Index n, const double* weights,
-                           Arena* arena, Columns* out, double* scales) noexcept nogil
+                           Index clipped, Arena* arena, Columns* out,
+                           double* scales) noexcept nogil

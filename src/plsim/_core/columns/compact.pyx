@@ -6,6 +6,8 @@ from plsim._core.base.runtime cimport NO_MEMORY, OK, doubles, ints, release
 from plsim._core.columns.standardize cimport standardize
 from plsim._core.columns.view cimport SPARSE, Compact, read_block, row_of_entry, strip_width
 
+cdef double BULK = 2    # standard deviations
+
 
 cdef Index list_values(const Compact* run, Index j, Index n, const double* weights, double* values,
                        double* shares) noexcept nogil:
@@ -64,8 +66,12 @@ cdef void pick_rows(Compact* run, const int* rows, Index n, int* picks, int* pla
 
 
 cdef int standardized_rows(const Columns* whole, const int* rows, Index n, const double* weights,
-                           Arena* arena, Columns* out, double* scales) noexcept nogil:
-    """Some rows, standardised anew; `scales` get their standard deviations in the whole's units."""
+                           Index clipped, Arena* arena, Columns* out,
+                           double* scales) noexcept nogil:
+    """Some rows, standardised anew; `scales` get their standard deviations in the whole's units.
+
+    The first `clipped` columns lose their tails.
+    """
     cdef Index ld = whole.ld, first = whole.compact.first, width = whole.compact.width, i, j
     cdef double* dense = doubles(arena, n * ld)
     cdef double* mean = doubles(arena, max(ld, width))
@@ -75,6 +81,8 @@ cdef int standardized_rows(const Columns* whole, const int* rows, Index n, const
         return NO_MEMORY
     for i in range(n):
         memcpy(dense + i * ld, whole.dense + rows[i] * ld, ld * sizeof(double))
+        for j in range(clipped):
+            dense[i * ld + j] = max(-BULK, min(BULK, dense[i * ld + j]))
     out[0] = whole[0]
     out.n, out.dense = n, dense
     cdef int status = standardize(dense, n, ld, weights, mean, scales, NULL)

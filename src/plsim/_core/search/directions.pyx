@@ -1,6 +1,6 @@
 """Starting directions for the index, from a linear fit and from what that fit leaves."""
 
-from libc.math cimport fabs
+from libc.math cimport fabs, sqrt
 from libc.string cimport memcpy, memset
 
 from plsim._core.base.linalg cimport MAX_EIGEN, eigenvectors, matmul
@@ -18,6 +18,7 @@ cdef enum:
 
 cdef double CLIP = 4        # standard deviations: outliers in Z must not steer the moments
 cdef double RIDGE = 0.05
+cdef double PATTERN = 4     # standard errors
 
 cdef struct Moments:
     Index size
@@ -60,7 +61,7 @@ cdef void trimmed_residuals(const Problem* problem, const Estimate* linear, Aren
         residual[i] = (residual[i] - mean) * (problem.weights[i] if problem.weights else 1)
 
 
-cdef void pool_columns(const Problem* problem, const double* residual, Arena* arena,
+cdef void pool_columns(const Problem* problem, const double* residual, Index most, Arena* arena,
                        Moments* moments) noexcept nogil:
     cdef Index p = problem.p, i, j
     cdef double* trend = doubles(arena, 2 * p)
@@ -77,7 +78,7 @@ cdef void pool_columns(const Problem* problem, const double* residual, Arena* ar
     for j in range(p):
         if problem.roles[j] != EXCLUDED:
             moments.size = keep_largest(trend[j] ** 2 + 0.5 * curvature[j] ** 2, j,
-                                        moments.strength, moments.columns, moments.size, POOL)
+                                        moments.strength, moments.columns, moments.size, most)
 
 
 cdef void weighted_products(const Problem* problem, const int* columns, Index size,
@@ -155,6 +156,20 @@ cdef void add_axes(const int* columns, Index count, Index p, Directions* out) no
                 row[columns[b]], row[columns[a]] = 1, 0.9 * sign  # unequal: one clear pivot
 
 
+cdef void add_flips(const double* leader, Index p, Directions* out) noexcept nogil:
+    """The leader, if any, with the sign of one large entry turned."""
+    cdef double sizes[AXES]
+    cdef int columns[AXES + 1]
+    cdef Index count = 0, j
+    cdef double* row
+    for j in range(p if leader else 0):
+        if leader[j] != 0:
+            count = keep_largest(fabs(leader[j]), j, sizes, columns, count, AXES)
+    for j in range(count if count > 2 else 0):  # pairs are among the axes
+        row = <double*> memcpy(new_direction(out, p), leader, p * sizeof(double))
+        row[columns[j]] *= -1
+
+
 cdef bint measure(const Problem* problem, const Estimate* linear, const Runner* runner,
                   Arena* arena, Moments* moments) noexcept nogil:
     """False if memory ran out."""
@@ -165,7 +180,7 @@ cdef bint measure(const Problem* problem, const Estimate* linear, const Runner* 
     moments.size, moments.columns = 0, ints(arena, pool)
     moments.hessian, moments.strength = doubles(arena, pool * pool), doubles(arena, pool)
     trimmed_residuals(problem, linear, arena, residual)
-    pool_columns(problem, residual, arena, moments)
+    pool_columns(problem, residual, pool, arena, moments)
     if arena.failed:
         return False
     weighted_products(problem, moments.columns, moments.size, residual, tile, runner,
@@ -208,8 +223,8 @@ cdef int first_directions(const Problem* problem, const Estimate* linear, const 
     return conclude(&arena, runner)
 
 
-cdef int further_directions(const Problem* problem, const Estimate* linear, const Runner* runner,
-                            Directions* out) noexcept nogil:
+cdef int further_directions(const Problem* problem, const Estimate* linear, const double* leader,
+                            const Runner* runner, Directions* out) noexcept nogil:
     """For links that are faint, that oscillate, or that X can stand in for."""
     cdef Arena arena = Arena(NULL, False)
     cdef Moments moments
@@ -220,6 +235,34 @@ cdef int further_directions(const Problem* problem, const Estimate* linear, cons
         for size in range(3, min(moments.screened, 7), 3):
             add_eigenvector(&moments, size, 0, p, out)
         add_axes(moments.columns, min(moments.size, AXES), p, out)
+        add_flips(leader, p, out)
         if measure(problem, NULL, runner, &arena, &moments):
             add_leading_eigenvectors(&moments, p, out)
     return conclude(&arena, runner)
+
+
+cdef int leaves_a_bend(const Profile* profile, bint* found) noexcept nogil:
+    """Whether the residuals follow a product of two of the most promising index columns."""
+    cdef const Problem* problem = profile.problem
+    cdef Arena arena = Arena(NULL, False)
+    cdef Index n = problem.n, i, a, b
+    cdef int columns[UNSCREENED + 1]
+    cdef double strength[UNSCREENED + 1]
+    cdef double hessian[UNSCREENED * UNSCREENED]
+    cdef double* residual = doubles(&arena, n)
+    cdef double* tile = doubles(&arena, 2 * TILE_ROWS * UNSCREENED)
+    cdef double squares = 0, weighted
+    cdef Moments moments
+    moments.size, moments.columns, moments.strength = 0, columns, strength
+    for i in range(0 if arena.failed else n):
+        weighted = profile.residual[i] * (profile.weights[i] if profile.weights else 1)
+        residual[profile.order[i]], squares = weighted, squares + weighted * weighted
+    pool_columns(problem, residual, UNSCREENED, &arena, &moments)
+    if not arena.failed:
+        weighted_products(problem, columns, moments.size, residual, tile, NULL, hessian)
+    found[0] = False
+    for a in range(moments.size):
+        for b in range(a + 1):  # a square varies more than a product
+            found[0] |= n * fabs(hessian[a * moments.size + b]) > PATTERN * sqrt(
+                squares * (1 + (a == b)))
+    return conclude(&arena, profile.runner)

@@ -12,12 +12,13 @@ from plsim._core.base.ordering cimport keep_largest
 from plsim._core.base.runtime cimport (
     NO_MEMORY, OK, STOPPED, Arena, Index, doubles, release, stopped)
 from plsim._core.base.simd cimport dot
-from plsim._core.model.problem cimport copy_estimate, default_settings, model_df, new_estimate
+from plsim._core.model.problem cimport (
+    copy_estimate, default_settings, index_row, model_df, new_estimate)
 from plsim._core.model.profile cimport evaluate
 from plsim._core.model.rounds cimport finish, fit_linear, refit_support
-from plsim._core.model.workspace cimport rate
+from plsim._core.model.workspace cimport rate, visit
 from plsim._core.search.directions cimport (
-    MAX_DIRECTIONS, Directions, first_directions, further_directions)
+    MAX_DIRECTIONS, Directions, first_directions, further_directions, leaves_a_bend)
 from plsim._core.search.multistart cimport Starts, add_start, close_starts, keep_best, open_starts
 from plsim._core.search.pilot cimport TALL, carry_over, draw_pilot
 from plsim._core.select.criterion cimport AIC, Criterion, score
@@ -26,6 +27,7 @@ cdef enum:
     SCREENING_STEP = -1     # on the bandwidth grid
     SCREENED = 4            # how many further directions become starts
     MAX_WORKERS = 4
+    FEW_VALUES = 10
 
 cdef double CLEAR_LINK = 25     # lead in score over the constant link
 
@@ -76,7 +78,9 @@ cdef int try_further_directions(Starts* starts, const Estimate* linear, Directio
     cdef Estimate* fit
     cdef Criterion screening = Criterion(
         AIC, starts.problem.dispersion, starts.problem.effective_n, 0, 0)
-    cdef int status = further_directions(starts.problem, linear, starts.runner, directions)
+    cdef int status = further_directions(
+        starts.problem, linear, best.coef if best.score < INFINITY else NULL, starts.runner,
+        directions)
     starts.spaces.evaluated = NULL
     for k in range(directions.count):
         if status != OK or stopped(starts.runner):
@@ -94,9 +98,40 @@ cdef int try_further_directions(Starts* starts, const Estimate* linear, Directio
     return status or keep_best(starts, best)
 
 
+cdef bint has_few_values(const Problem* problem, Index column) noexcept nogil:
+    cdef double seen[FEW_VALUES]
+    cdef Index count = 0, i, k
+    for i in range(problem.n):
+        for k in range(count):
+            if seen[k] == index_row(problem, i)[column]:
+                break
+        else:
+            if count == FEW_VALUES:
+                return False
+            seen[count], count = index_row(problem, i)[column], count + 1
+    return True
+
+
+cdef int is_doubtful(Starts* starts, Estimate* fit, const Estimate* flat,
+                     bint* found) noexcept nogil:
+    """Whether the link is faint, rests on a discrete column, or leaves a pattern.
+
+    Unless Z is elliptical, even a wrong direction can give a clear link.
+    """
+    cdef const Problem* problem = starts.problem
+    cdef Index j
+    found[0] = fit.score > flat.score - CLEAR_LINK
+    for j in range(problem.p):
+        found[0] = found[0] or (fit.active[j] and has_few_values(problem, j))
+    if found[0] or problem.p < 2:
+        return OK
+    visit(starts.spaces, fit)
+    return leaves_a_bend(&starts.spaces.profile, found)
+
+
 cdef int find_index(Starts* starts, Arena* arena, const double* start, const Estimate* pilot,
                     Estimate* best, Estimate* flat) noexcept nogil:
-    """Try ever more starts, until one clearly beats a constant link."""
+    """Try ever more starts, until one clearly beats a constant link and leaves no pattern."""
     cdef const Problem* problem = starts.problem
     cdef Estimate linear = new_estimate(arena, problem)
     cdef Estimate dense = new_estimate(arena, problem)
@@ -115,8 +150,10 @@ cdef int find_index(Starts* starts, Arena* arena, const double* start, const Est
             return keep_best(starts, best)
     if differs(problem, &dense, &linear):
         add_start(starts, &dense, dense.coef)
-    status = try_first_directions(starts, &linear, &directions, best)
-    if status == OK and best.score > flat.score - CLEAR_LINK:
+    cdef bint goes_on = False
+    status = (try_first_directions(starts, &linear, &directions, best)
+              or is_doubtful(starts, best, flat, &goes_on))
+    if status == OK and goes_on:
         status = try_further_directions(starts, &linear, &directions, best)
     return status
 

@@ -78,7 +78,11 @@ cdef Index pilot_rows(const Problem* problem, Arena* arena, int* rows) noexcept 
         i += step
     if by_level:
         return count if n // (2 * THINNING) <= count <= n // 2 else 0
-    return count if count < n and count >= 0.9 * (n // step) else 0
+    if count >= 0.9 * (n // step):
+        return count if count < n else 0
+    for i in range(n):  # with many skewed columns, every other row is far out in one
+        rows[i] = <int> i
+    return n if step == 1 else 0
 
 
 cdef Entry* some_rows(Arena* arena, const Entry* matrix, Index width, const int* rows,
@@ -132,8 +136,11 @@ cdef int draw_pilot(const Problem* whole, Arena* arena, Problem* pilot) noexcept
     if arena.failed:
         return NO_MEMORY
     normalize_weights(weights, n if weights else 0)
-    cdef int status = (standardized_rows(&whole.columns, rows, n, weights, arena, &columns, scales)
-                       or standardize(y, n, 1, weights, &y_mean, &y_scale, NULL))
+    # A column's tail moves its rows far along the link, which hides it from a linearised search.
+    cdef Index clipped = whole.p if whole.n < TALL else 0
+    cdef int status = (
+        standardized_rows(&whole.columns, rows, n, weights, clipped, arena, &columns, scales)
+        or standardize(y, n, 1, weights, &y_mean, &y_scale, NULL))
     for j in range(d if status == OK else 0):
         roles[j] = whole.roles[j] if scales[j] > 0 else EXCLUDED
         has_index |= j < whole.p and roles[j] != EXCLUDED
