@@ -165,3 +165,15 @@ def test_narrow_storage_finds_the_same_confounders():
     assert compact._solution.problem.data.compact is not None
     assert confounders(compact) == confounders(dense) != set()
     assert_allclose(compact.link_band().low, dense.link_band().low, atol=1e-4)
+
+
+def test_a_note_says_when_confounders_are_why_alpha_is_not_identified():
+    notes = []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        Z, X = rng.normal(size=(200, 3)), rng.normal(size=(200, 300))
+        X[:, :10] += 0.6 * Z[:, :1]
+        result = plsim.fit(0.15 * X[:, :10].sum(axis=1) + rng.normal(size=200), Z, X).infer([0])
+        notes.append(any("follow the index so closely" in note for note in result.notes))
+        assert np.isinf(result.std_error[0]) or not notes[-1]
+    assert np.mean(notes) > 0.5

@@ -24,6 +24,11 @@ def model_notes(
             "alpha is not identified: the index takes so few values that the link fits each, and "
             "so does any direction that keeps them apart. Enter these columns as a factor."
         )
+    elif unidentified and working.evidence.is_confounded:
+        notes.append(
+            "alpha is not identified: linear columns follow the index so closely that they could "
+            f"account for its link (p = {working.evidence.p_value:.2g} beside them)."
+        )
     elif unidentified:
         notes.append(
             "alpha is not identified: a constant link is not rejected "

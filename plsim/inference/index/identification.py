@@ -21,6 +21,7 @@ LEVEL = 0.05
 class Evidence:
     p_value: float  # against a constant link
     optimism: float  # the factor by which fitted noise overstates the link's sum of squares
+    is_confounded: bool = False  # the link was clear until its confounders were fitted
 
     @property
     def is_identified(self) -> bool:

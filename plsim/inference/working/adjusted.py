@@ -33,7 +33,8 @@ def adjusted_evidence(
     flat = refit(flat, np.append(flat.estimate.active[:p], adjusted.estimate.active[p:]), control)
     adjusted = replace(adjusted, flat=flat.estimate)
     again = link_evidence(Linearization(adjusted), adjusted, searched=False)
-    return replace(evidence, p_value=max(evidence.p_value, again.p_value))
+    is_confounded = evidence.is_identified and not again.is_identified
+    return Evidence(max(evidence.p_value, again.p_value), evidence.optimism, is_confounded)
 
 
 def slope_beside(
