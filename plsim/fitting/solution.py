@@ -99,7 +99,17 @@ class Solution:
         """Whether some column that varies is not fitted."""
         return bool(self.problem.scale[~self.estimate.active].any())
 
-    @property
+    @cached_property
+    def informative_share(self) -> float:
+        """A row whose count or event is nearly certain tells as little as a fraction of a row."""
+        problem = self.problem
+        if not problem.family.counts_events:
+            return 1
+        trials, predictor = problem.outcome.trials, self.estimate.state[-2 * problem.n :]
+        information = problem.family.information(predictor[: problem.n], 0)
+        return float(np.minimum(information if trials is None else information * trials, 1).mean())
+
+    @cached_property
     def universal_level(self) -> float:
         """sqrt(2 log(d) / n): a correlation that unrelated columns rarely reach."""
         problem = self.problem

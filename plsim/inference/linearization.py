@@ -48,6 +48,8 @@ class Linearization:
             self.root_shares = np.sqrt(self.shares)
         self.levels = None if levels is None else levels[self.order]
         self.data_levels = levels
+        #: What later stages found out about this model, and more than one of them needs.
+        self.findings: dict[str, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Linearization, (self.solution, self.data_levels, self._guarded)

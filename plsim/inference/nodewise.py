@@ -57,13 +57,12 @@ def orthogonal_nodewise(
     """Least squares on the working model's columns, and on the others that a lasso chooses."""
     model, count = working.model, int(nodes.searchsorted(working.model.problem.p))
     levels = np.full(len(nodes), model.solution.universal_level)
-    confounders: tuple[int, ...] = ()
     if model.solution.leaves_some_out:
-        omitted, selected = Omitted(model, scores), working.selected.estimate.active
+        omitted = Omitted.of(model, scores)
         found, levels = _beside_omitted(working, scores, omitted, nodes, control)
-        confounders = exposure_confounders(model.solution, selected, omitted)
     else:
         found = _Regressions(model, _with_controls(working, scores), control).run(nodes, levels)
+    confounders = exposure_confounders(model, working.selected)
     # Beside the index's column that they follow, its confounders follow each other.
     if confounders and len(again := count + np.flatnonzero(np.isin(nodes[count:], confounders))):
         regressions = _Regressions(model, _with_controls(working, scores), control, confounders)

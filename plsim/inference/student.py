@@ -5,6 +5,7 @@ from scipy.special import stdtr, stdtrit
 
 from plsim.support.types import Floats
 
+NORMAL_975 = 1.959964
 SMALLEST_P_VALUE = float(np.finfo(float).tiny)
 
 

@@ -41,7 +41,7 @@ class Noise:
         """The sandwich of some columns, a block of rows at a time."""
         total = np.zeros((len(columns), len(columns)))
         for block in self.dependence.row_blocks(min(len(columns), 512)):
-            total += self.sandwich(rows[block, columns], block)
+            total += self.sandwich(rows[block].take(columns, axis=1), block)
         return total
 
     def sandwich(self, part: Floats, block: slice) -> Floats:
@@ -141,7 +141,7 @@ def orthonormalize(matrix: Floats) -> tuple[Floats, Floats]:
 
 
 def whitener_of(gram: Floats) -> Floats:
-    norms = np.sqrt(gram.diagonal() + 1e-12)
+    norms = np.sqrt(np.abs(gram.diagonal()) + 1e-12)
     values, vectors = np.linalg.eigh(gram / norms / norms[:, None])
     kept = values > 1e-11
     return vectors[:, kept] / np.sqrt(values[kept]) / norms[:, None]

@@ -118,8 +118,10 @@ class Independent(Dependence):
 
     def inflate(self, residual: Floats, hat: Hat, smoothed: Smoothed | None = None) -> Floats:
         """HC2: r / sqrt(1 - leverage), which is unbiased under even noise."""
-        leverage = hat.leverage + hat.absorbed + (0 if smoothed is None else smoothed.leverage)
-        return residual / np.sqrt(1 - np.minimum(leverage, MAX_LEVERAGE))
+        rest = (1 - hat.absorbed) - hat.leverage
+        rest -= 0 if smoothed is None else smoothed.leverage
+        np.sqrt(np.maximum(rest, 1 - MAX_LEVERAGE, out=rest), out=rest)
+        return np.divide(residual, rest, out=rest)
 
     def variance_sums(self, rows: Floats, residual: Floats, levels: Floats | None = None) -> Floats:
         sums, residual = np.zeros((3, rows.shape[1])), np.ascontiguousarray(residual)

@@ -14,10 +14,10 @@ from scipy.special import fdtrc
 
 from plsim.inference.debias import Debiased
 from plsim.inference.joint.adjustment import bonferroni
+from plsim.inference.student import NORMAL_975
 from plsim.inference.variance import hotelling
 from plsim.support.types import Floats, Ints, Mask
 
-NORMAL_975 = 1.959964
 #: No search makes a t statistic this large out of noise.
 CERTAIN = 10
 

@@ -93,7 +93,7 @@ class MeanModel:
         unexplained = min(noise.variance / model.weights.mean(), max(noise.variance, 1))
         is_missed = problem.p > 1 and not working.evidence.is_identified
         leaves_some_out = model.solution.leaves_some_out
-        share = Omitted(model, model.scores()).share(1).value if leaves_some_out else 0
+        share = Omitted.of(model).share(1).value if leaves_some_out else 0
         # A binomial's dispersion is bounded, so its observations take `omitted` instead.
         understated = 0 if problem.family.has_trials else optimism * model.weights.mean()
         widening = np.where(np.arange(len(found.coef)) < len(knots), link_widening(model), 1)

@@ -15,7 +15,6 @@ from plsim.fitting.solution import Solution
 from plsim.inference.linearization import Linearization
 from plsim.inference.working.neighbours import Neighbours
 from plsim.inference.working.omitted import STRONG, Omitted
-from plsim.inference.working.room import informative_share
 from plsim.support.types import Mask
 
 #: The index's square is capped here, in variances, so that a few rows cannot make a confounder.
@@ -30,10 +29,7 @@ MOST_NUMBERS, LEAST_COLUMNS = 1 << 22, 64
 
 def all_confounders(model: Linearization, selected: Solution) -> tuple[int, ...]:
     """Of the index's columns, then of the link, as many as the rows afford."""
-    found = link_confounders(selected)
-    if model.solution.leaves_some_out:
-        omitted = Omitted(model, model.scores())
-        found = exposure_confounders(model.solution, selected.estimate.active, omitted) + found
+    found = exposure_confounders(model, selected) + link_confounders(selected)
     return tuple(dict.fromkeys(found))[: max(_most(selected), 0)]
 
 
@@ -59,14 +55,23 @@ def link_confounders(fit: Solution) -> tuple[int, ...]:
     return tuple(found[:most])
 
 
-def exposure_confounders(fit: Solution, is_selected: Mask, omitted: Omitted) -> tuple[int, ...]:
+def exposure_confounders(model: Linearization, selected: Solution) -> tuple[int, ...]:
     """Omitted columns that follow one of the index's fitted columns, best first.
 
     alpha's nodewise regressions see these only faintly, through the link's slope, and hardly those
     of the pivot. Strong ones are always taken; weak ones, where they seem to crowd a column.
     """
+    if not (model.problem.p and model.solution.leaves_some_out):
+        return ()
+    if "confounders" not in model.findings:
+        is_selected, omitted = selected.estimate.active, Omitted.of(model)
+        model.findings["confounders"] = _of_exposures(model.solution, is_selected, omitted)
+    return tuple(model.findings["confounders"])
+
+
+def _of_exposures(fit: Solution, is_selected: Mask, omitted: Omitted) -> tuple[int, ...]:
     problem, most = fit.problem, _most(fit)
-    if most < 1 or not problem.p:
+    if most < 1:
         return ()
     exposures = np.flatnonzero(fit.estimate.active[: problem.p])
     if len(exposures) > (most_held := _most_held(fit)):
@@ -83,6 +88,8 @@ def exposure_confounders(fit: Solution, is_selected: Mask, omitted: Omitted) -> 
     limits = np.where(selected, limit, max(limit, omitted.largest_t))
     is_crowded = omitted.crowding(neighbours.correlations, faint) > limits
     is_crowded |= problem.is_declared[exposures]
+    if not is_crowded.any():
+        return tuple(strong)
     levels = np.where(is_crowded, omitted.crowded_level(), np.inf)[:, None]
     # Only those that stand out now, since each choice makes the rest look larger.
     neighbours.is_open &= (neighbours.sizes > levels).any(axis=0)
@@ -99,7 +106,7 @@ def could_make_the_link(fit: Solution, count: int) -> bool:
 
 def _most(fit: Solution) -> int:
     """How many may join the linear columns that are fitted."""
-    size = fit.problem.effective_size * informative_share(fit)
+    size = fit.problem.effective_size * fit.informative_share
     most = int(constants.CONFOUNDERS_FREE * size - fit.estimate.active[fit.problem.p :].sum())
     return min(most, _most_held(fit))
 

@@ -102,7 +102,7 @@ def surface_model(working: WorkingModel, control: bindings.Control) -> WorkingMo
     free, p = fit.estimate.active.copy(), fit.problem.p
     free[:p] = fit.estimate.coef[:p] != 0
     sparse = Linearization(refit(fit, free, control), model.data_levels, guarded=True)
-    if Omitted(sparse, sparse.scores()).density <= Z_95:
+    if Omitted.of(sparse).density <= Z_95:
         return replace(working, model=sparse)
     whole = Linearization(polished(fit, control), model.data_levels, guarded=True)
     return replace(working, model=whole)
@@ -123,10 +123,9 @@ def enlarge(selected: Solution, control: bindings.Control) -> tuple[Solution, So
     problem, usable = selected.problem, usable_columns(selected)
     free = usable if selected.options.lam == 0 else afforded(selected, usable)
     fit = refit(selected, free, control)
-    if np.count_nonzero(free) < np.count_nonzero(usable) <= room(selected):
-        model = Linearization(fit)
-        if Omitted(model, model.scores()).density > Z_95:
-            fit = refit(fit, free := usable, control)
+    has_room = np.count_nonzero(free) < np.count_nonzero(usable) <= room(selected)
+    if has_room and Omitted.of(Linearization(fit)).density > Z_95:
+        fit = refit(fit, free := usable, control)
     if problem.p and _noise_variance(fit) < SEARCH_AGAIN * _noise_variance(selected):
         selected = _search_again(selected, free, control)
         fit = refit(selected, free | selected.estimate.active, control)

@@ -17,8 +17,7 @@ class Neighbours:
     Each figure has a row for each target, which is taken beside the other targets too.
     """
 
-    correlations: Floats  # partial ones
-    sizes: Floats  # the same, as a lasso sees them: smaller where little is left of the column
+    sizes: Floats  # correlations as a lasso sees them: smaller where little is left of the column
     is_open: Mask  # the columns that may be chosen
 
     def __init__(self, fit: Solution, targets: Floats) -> None:
@@ -27,14 +26,21 @@ class Neighbours:
         self._weights, self.is_open = problem.row_weights, ~fit.estimate.active
         linear = problem.p + np.flatnonzero(fit.estimate.active[problem.p :])
         centred = targets - self._weights @ targets / problem.n
-        self._fitted = np.hstack([centred, self._columns.take(linear)])
-        self._products = self._columns.products(self._fitted.T * self._weights)
-        self._update()
+        fitted = np.hstack([centred, self._columns.take(linear)])
+        weighted = fitted.T * self._weights
+        whitener = whitener_of(weighted @ fitted)
+        #: Every column in an orthonormal basis of the fitted ones, and its squares beyond that.
+        self._coordinates = np.empty((0, problem.d))
+        self._left = np.full(problem.d, float(problem.n))
+        #: The targets' coefficients in each column's regression, and their unit variances.
+        self._slopes, self._variances = np.zeros((self._count, problem.d)), np.zeros(self._count)
+        self._extend(whitener.T @ self._columns.products(weighted), whitener[: self._count])
 
     def above(self, figures: Floats, levels: Floats | float) -> list[int]:
         """The open columns whose figure exceeds some target's level, the largest first."""
-        columns = np.flatnonzero((figures > levels).any(axis=0) & self.is_open)
-        return list(columns[np.argsort(-(figures[:, columns] - levels).max(axis=0))].tolist())
+        excess = (figures - levels).max(axis=0)
+        columns = ((excess > 0) & self.is_open).nonzero()[0]
+        return list(columns[(-excess[columns]).argsort()].tolist())
 
     def choose(self, levels: Floats, most: int) -> tuple[list[int], Floats]:
         """Fit columns until no size exceeds its level. Returns them, and their sizes at the time.
@@ -50,23 +56,29 @@ class Neighbours:
         return found, np.hstack(sizes)
 
     def fit(self, columns: list[int]) -> None:
-        values = self._columns.take(columns)
         self.is_open[columns] = False
-        self._fitted = np.hstack([self._fitted, values])
-        more = self._columns.products(values.T * self._weights)
-        self._products = np.vstack([self._products, more])
-        self._update()
+        products = self._columns.products(self._columns.take(columns).T * self._weights)
+        products -= self._coordinates[:, columns].T @ self._coordinates
+        whitener = whitener_of(products[:, columns])
+        self._extend(whitener.T @ products, -self._slopes[:, columns] @ whitener)
 
-    def _update(self) -> None:
+    def _extend(self, coordinates: Floats, of_targets: Floats) -> None:
+        """By more orthonormal vectors, which hold these multiples of the targets."""
         n = len(self._weights)
-        whitener = whitener_of((self._fitted.T * self._weights) @ self._fitted)
-        coordinates, own = whitener.T @ self._products, whitener[: self._count]
-        left = n - np.einsum("ij,ij->j", coordinates, coordinates)
+        self._coordinates = np.vstack([self._coordinates, coordinates])
+        self._left -= np.einsum("ij,ij->j", coordinates, coordinates)
+        self._slopes += of_targets @ coordinates
+        self._variances += np.vecdot(of_targets, of_targets)
         # Each column's products with what is left of the targets, scaled to unit length.
-        along = own @ coordinates / np.sqrt(np.square(own).sum(axis=1, keepdims=True) + 1e-300)
-        along *= self.is_open & (left > 1e-9 * n)
-        self.sizes = np.abs(along) / math.sqrt(n)
-        self.correlations = along / np.sqrt(np.maximum(left, 1e-9 * n) + np.square(along))
+        self._along = self._slopes * (self.is_open & (self._left > 1e-9 * n))
+        self._along /= np.sqrt(self._variances + 1e-300)[:, None]
+        self.sizes = np.abs(self._along) / math.sqrt(n)
+
+    @property
+    def correlations(self) -> Floats:
+        """Partial ones."""
+        left = np.maximum(self._left, 1e-9 * len(self._weights))
+        return self._along / np.sqrt(left + np.square(self._along))
 
 
 def _within_effects(fit: Solution, targets: Floats) -> tuple[Columns, Floats]:

@@ -14,11 +14,12 @@ from plsim import constants
 from plsim._core import bindings
 from plsim.inference.linearization import Linearization
 from plsim.inference.scores import STRIP, Scores
+from plsim.inference.student import NORMAL_975
 from plsim.inference.variance import orthonormalize
 from plsim.support.types import Floats, Ints, Mask, Singles
 
-#: Quantiles of the normal law.
-Z_90, Z_975 = 1.282, 1.960
+#: A quantile of the normal law.
+Z_90 = 1.282
 #: Columns beyond this multiple of the universal level show in their neighbours' own lassos.
 STRONG = 2
 #: A regression that may give up only this share of a variance is not worth its time.
@@ -58,7 +59,7 @@ class Omitted:
             )
             # The omitted columns, each times its own coefficient: the direction of their bias.
             signal += strip @ (found[0] * self._precisions[run] / size)
-        scores.squares, is_outside = squares, self._precisions > 0
+        self._squares, is_outside = squares, self._precisions > 0
         self._count = max(int(np.count_nonzero(is_outside)), 1)
         self.largest_t = math.sqrt(2 * math.log(self._count + 1))  # that chance would give
 
@@ -78,6 +79,16 @@ class Omitted:
         self._unit_vectors = np.array([signal / (np.linalg.norm(signal) + 1e-150), residual / size])
         # Its length gives the mean over the columns of their summed squared correlations.
         self._overlap = max(float(signal @ signal) * self._df / self._count, 1)
+
+    @classmethod
+    def of(cls, model: Linearization, scores: Scores | None = None) -> Omitted:
+        """Found once for each model. Its `scores`, if they are at hand, learn their squares."""
+        if "omitted" not in model.findings:
+            model.findings["omitted"] = cls(model, scores or model.scores())
+        found: Omitted = model.findings["omitted"]
+        if scores is not None:
+            scores.squares = found._squares
+        return found
 
     @property
     def density(self) -> float:
@@ -129,9 +140,9 @@ class Omitted:
         if self._row_sizes is not None:
             shared = np.einsum("i,ij,ij->j", self._row_sizes, residuals, residuals) / norms**2
             np.maximum(variances, shared, out=variances)
-        bias, own_t = np.abs(self._unit_vectors @ residuals) / norms
+        bias, own_t = np.abs(bindings.multiply_columns(residuals, None, self._unit_vectors)) / norms
         bias, own_t = bias / np.sqrt(variances), own_t * math.sqrt(self._df)
-        is_notable = (self._is_fitted[nodes] | (own_t > Z_975)) & is_open
+        is_notable = (self._is_fitted[nodes] | (own_t > NORMAL_975)) & is_open
         limit = math.sqrt(2) * np.where(is_notable, Z_90, self.largest_t)
         chance = self._chance
         total = bias + faint * (self.largest_t**2 / (variances * self._df)) ** 2 / chance

@@ -17,20 +17,10 @@ def usable_columns(solution: Solution) -> Mask:
     return usable | solution.estimate.active
 
 
-def informative_share(solution: Solution) -> float:
-    """A row whose count or event is nearly certain tells as little as a fraction of a row."""
-    problem = solution.problem
-    if not problem.family.counts_events:
-        return 1
-    trials, predictor = problem.outcome.trials, solution.estimate.state[-2 * problem.n :]
-    information = problem.family.information(predictor[: problem.n], 0)
-    return float(np.minimum(information if trials is None else information * trials, 1).mean())
-
-
 def room(solution: Solution) -> float:
     """The most columns that least squares can take, at whatever cost in length."""
     return (
-        MAX_LEVERAGE * informative_share(solution) * solution.problem.free_rows
+        MAX_LEVERAGE * solution.informative_share * solution.problem.free_rows
         - solution.estimate.link_df
     )
 
@@ -38,7 +28,7 @@ def room(solution: Solution) -> float:
 def afforded(solution: Solution, usable: Mask) -> Mask:
     """The selected columns and a narrow index; then every linear column, or else whole terms."""
     problem, free = solution.problem, solution.estimate.active.copy()
-    p, size = problem.p, problem.effective_size * informative_share(solution)
+    p, size = problem.p, problem.effective_size * solution.informative_share
     width = np.count_nonzero(usable[:p])
     free[:p] |= width <= min(
         constants.INDEX_FREE * problem.effective_size, constants.ALL_FREE * size
