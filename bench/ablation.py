@@ -50,7 +50,7 @@ def design(name: str) -> Any:
         "dense_step": replace(
             SCENARIOS["dense_square"], n=1000, alpha=np.ones(50), link=LINKS["step"], rho=0
         ),
-        "idle_step": Design(800, 100, 5, "step", sigma=2.5),
+        "idle_step": Design(800, 100, 10, "step", sigma=2.5),
         "flat_narrow": Design(200, 3, 20, "flat", alpha=(1,)),
         "mixture_wide": replace(SCENARIOS["mixture_small"], beta=np.zeros(300)),
     }.get(name) or look_up(name)

@@ -11,7 +11,7 @@ ALL_FREE = 1 / 2
 #: It frees the whole index if that has at most this many columns for each row.
 INDEX_FREE = 1 / 8
 
-#: Of more free index columns than this, only the selected ones are fitted before the correction.
+#: If more free index columns than this were not selected, only the correction moves them.
 MOST_TURNED = 32
 
 #: Columns that follow the index are freed too, until the linear part has this many for each row.

@@ -21,6 +21,8 @@ from plsim.support.types import Floats, Ints, Mask
 CELL = 0.2
 #: The slope, per bandwidth, of a misfit of size one that changes sign from cell to cell.
 STEEPEST = 4
+#: A correction of up to three standard errors, here squared, is no sign of a wrong slope.
+USUAL_MOVE = 9
 #: An index with this many values tests its link as well as a continuous one does.
 MANY_VALUES = 128
 #: With fewer values than this to spare, nothing tells a turn of alpha from a bend of the link.
@@ -97,7 +99,7 @@ def lack_of_fit(
     factor = 1 + float(exposed[is_fitted].max()) * max(ratio - 1, 0)
     if cells.are_few and not model.is_one_step:
         # Under a slope that is far too flat the correction overshoots, so it counts as error.
-        factor += float(moves[is_fitted].max())
+        factor += max(float(moves[is_fitted].max()) - USUAL_MOVE, 0)
     return LackOfFit(factor, between, max(cells.spare, 1))
 
 

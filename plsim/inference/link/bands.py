@@ -9,6 +9,7 @@ import numpy as np
 from plsim.inference.index.misfit import LEAST_SPARE, find_cells
 from plsim.inference.joint import bootstrap
 from plsim.inference.link.mean import MeanModel
+from plsim.inference.link.spline import index_error
 from plsim.inference.student import critical_values
 from plsim.inference.variance import covariance_root
 from plsim.inference.working.model import WorkingModel
@@ -55,6 +56,7 @@ class LinkBands:
         solution = working.model.solution
         self._solution, self._mean, self._centre = solution, mean, centre
         self._has_axis = find_cells(working.model, working.selected).spare >= LEAST_SPARE
+        self._index_error = index_error(working.model)
         self._added = mean.missed_link + instability
         self._support = mean.surface.support
         self._direction = solution.coef[self._support] * (self._support < solution.problem.p)
@@ -107,7 +109,7 @@ class LinkBands:
         values, spread, bends, total = self._observed
         if not self._has_axis:
             return np.full(len(index), total)
-        blur = math.sqrt(spread * (1 - self._cosine[0] ** 2))
+        blur = math.sqrt(min(self._index_error, spread))
         before, level, after = self._link(index + blur * np.array([[-1], [0], [1]]))
         above = values.searchsorted(index).clip(1, len(values) - 1)
         room = 4 * (values[above] - index) * (index - values[above - 1]) / spread

@@ -41,16 +41,20 @@ def link_splines(model: Linearization, least: float = 2) -> NaturalSplines:
     return NaturalSplines.over(model.index, count + inner, inner=inner)
 
 
+def index_error(model: Linearization) -> float:
+    """The variance that alpha's error gives the index of a typical row."""
+    turns = np.count_nonzero(model.free_columns < model.problem.p)
+    precision = model.weights / (1 if model.levels is None else model.levels)
+    return float(turns * model.noise_variance / (precision @ np.square(model.slope) + 1e-150))
+
+
 def link_widening(model: Linearization) -> float:
     """The factor on the link's variance, because alpha is fitted to its chance wiggles too.
 
     Each row's index can move within its error to where a wiggle suits it, which deepens the wiggle.
     The gain grows with the variance of that error, over the squared bandwidth.
     """
-    turns = np.count_nonzero(model.free_columns < model.problem.p)
-    precision = model.weights / (1 if model.levels is None else model.levels)
-    information = float(precision @ np.square(model.slope)) * model.estimate.bandwidth**2
-    gain = constants.WIGGLE_GAIN * turns * model.noise_variance / (information + 1e-300)
+    gain = constants.WIGGLE_GAIN * index_error(model) / model.estimate.bandwidth**2
     return float((1 - min(gain, MAX_GAIN)) ** -2)
 
 

@@ -28,14 +28,15 @@ def refit(solution: Solution, free: Mask, control: bindings.Control) -> Solution
 def _least_squares(
     start: Solution, problem: Problem, free: Mask, control: bindings.Control
 ) -> Estimate:
-    """If the index has many free columns, those at zero stay there, for the correction to move.
+    """If many free index columns are at zero they stay there, for the correction to move.
 
     Fitted, they would shift each row's index to where the link suits its noise. The link would then
     look steeper, and the noise smaller, than they are.
     """
     moved, p = free.copy(), problem.p
-    if np.count_nonzero(free[:p]) > constants.MOST_TURNED:
-        moved[:p] &= start.estimate.coef[:p] != 0
+    at_zero = free[:p] & (start.estimate.coef[:p] == 0)
+    if np.count_nonzero(at_zero) > constants.MOST_TURNED:
+        moved[:p] &= ~at_zero
     estimate = replace(start.estimate, active=moved)
     found = problem.view().refit(start.options.settings(), estimate, control)
     found["free_size"] += int(np.count_nonzero(free != moved))
