@@ -51,6 +51,9 @@ class Cells(NamedTuple):
     def are_few(self) -> bool:
         return self.spare < math.inf
 
+    def sizes(self, n: int) -> Ints:
+        return np.append(self.starts[1:], n) - self.starts
+
     def sums(self, values: Floats) -> Floats:
         return np.add.reduceat(values[self.order], self.starts)
 
@@ -82,7 +85,7 @@ def lack_of_fit(
     """
     if (ratio := _mean_square_ratio(model, cells)) <= 1 and not cells.are_few:
         return LackOfFit()
-    sizes = np.append(cells.starts[1:], len(rows)) - cells.starts
+    sizes = cells.sizes(len(rows))
     sums, squares = cells.sums(rows), np.einsum("ij,ij->j", rows, rows) + 1e-300
     exposed = between = (1 / sizes) @ np.square(sums) / squares
     if cells.are_few:

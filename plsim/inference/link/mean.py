@@ -118,7 +118,7 @@ def _knots(working: WorkingModel) -> Floats:
     """An index of few values gets a knot at each, since no number of rows would mend a misfit."""
     model, knots = working.model, link_splines(working.model).knots
     if model.problem.p and (cells := find_cells(model, working.selected)).are_few:
-        sizes = np.diff(cells.starts, append=model.problem.n)
+        sizes = cells.sizes(model.problem.n)
         if len(sizes) <= min(3 * len(knots), MAX_KNOTS, model.residual_df / 10):
             centres = cells.sums(model.index) / sizes
             return NaturalSplines.near(np.sort(centres)).knots

@@ -38,9 +38,9 @@ def _least_squares(
     if np.count_nonzero(at_zero) > constants.MOST_TURNED:
         moved[:p] &= ~at_zero
     estimate = replace(start.estimate, active=moved)
-    found = problem.view().refit(start.options.settings(), estimate, control)
-    found["free_size"] += int(np.count_nonzero(free != moved))
-    return Estimate(**found | {"active": free})
+    found = polished(replace(start, problem=problem, estimate=estimate), control).estimate
+    held = int(np.count_nonzero(free != moved))
+    return replace(found, active=free, free_size=found.free_size + held) if held else found
 
 
 def polished(fit: Solution, control: bindings.Control) -> Solution:

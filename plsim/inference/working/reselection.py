@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from plsim._core import bindings
-from plsim.fitting.solution import Estimate, Solution
+from plsim.fitting.solution import Solution
 from plsim.fitting.solve import run_core
 from plsim.inference.working.model import WorkingModel, enlarge
-from plsim.inference.working.refits import refit_with
+from plsim.inference.working.refits import polished, refit_with
 from plsim.support.threads import map_threads
 from plsim.support.types import Floats, Ints, Mask
 
@@ -74,8 +74,7 @@ def _fits_without(working: WorkingModel, rows: Mask, control: bindings.Control) 
     anew = refit_with(enlarge(found, control)[1], working.freed, control)
     if np.array_equal(anew.estimate.active, present.estimate.active):
         return []
-    refitted = Estimate(**problem.view().refit(settings, present.estimate, control))
-    return [anew, replace(present, problem=problem, estimate=refitted)]
+    return [anew, polished(replace(present, problem=problem), control)]
 
 
 def _fitted(fit: Solution) -> Floats:

@@ -10,6 +10,7 @@ cdef enum:
     MIN_ROWS = 8
     MIN_EFFECTIVE_ROWS = 4
     MIN_INDEX_VALUES = 4
+    MANY_VALUES = 11    # a column with fewer counts as discrete
 
 
 cdef inline double negligible_weight() noexcept nogil:
@@ -17,9 +18,10 @@ cdef inline double negligible_weight() noexcept nogil:
     return 1e-100
 
 
-cdef inline Index count_index_values(const double* data, Index n, Index d, Index p) noexcept nogil:
-    """The number of different rows in the first p columns, counted up to MIN_INDEX_VALUES."""
-    cdef const double* seen[MIN_INDEX_VALUES]
+cdef inline Index count_values(const double* data, Index n, Index d, Index p,
+                               Index most) noexcept nogil:
+    """The number of different rows in the first p columns, counted up to most <= MANY_VALUES."""
+    cdef const double* seen[MANY_VALUES]
     cdef Index count = 0, i, j, k
     for i in range(n):
         for k in range(count):
@@ -31,9 +33,13 @@ cdef inline Index count_index_values(const double* data, Index n, Index d, Index
         else:
             seen[count] = data + i * d
             count += 1
-            if count == MIN_INDEX_VALUES:
+            if count == most:
                 break
     return count
+
+
+cdef inline Index count_index_values(const double* data, Index n, Index d, Index p) noexcept nogil:
+    return count_values(data, n, d, p, MIN_INDEX_VALUES)
 
 
 cdef inline Index count_unpenalized(const Problem* problem, double lam) noexcept nogil:

@@ -12,8 +12,8 @@ from plsim._core.base.ordering cimport keep_largest
 from plsim._core.base.runtime cimport (
     NO_MEMORY, OK, STOPPED, Arena, Index, doubles, release, stopped)
 from plsim._core.base.simd cimport dot
-from plsim._core.model.problem cimport (
-    copy_estimate, default_settings, index_row, model_df, new_estimate)
+from plsim._core.model.admissible cimport MANY_VALUES, count_values
+from plsim._core.model.problem cimport copy_estimate, default_settings, model_df, new_estimate
 from plsim._core.model.profile cimport evaluate
 from plsim._core.model.rounds cimport finish, fit_linear, refit_support
 from plsim._core.model.workspace cimport rate, visit
@@ -27,7 +27,6 @@ cdef enum:
     SCREENING_STEP = -1     # on the bandwidth grid
     SCREENED = 4            # how many further directions become starts
     MAX_WORKERS = 4
-    FEW_VALUES = 10
 
 cdef double CLEAR_LINK = 25     # lead in score over the constant link
 
@@ -99,17 +98,8 @@ cdef int try_further_directions(Starts* starts, const Estimate* linear, Directio
 
 
 cdef bint has_few_values(const Problem* problem, Index column) noexcept nogil:
-    cdef double seen[FEW_VALUES]
-    cdef Index count = 0, i, k
-    for i in range(problem.n):
-        for k in range(count):
-            if seen[k] == index_row(problem, i)[column]:
-                break
-        else:
-            if count == FEW_VALUES:
-                return False
-            seen[count], count = index_row(problem, i)[column], count + 1
-    return True
+    return MANY_VALUES > count_values(
+        problem.columns.dense + column, problem.n, problem.columns.ld, 1, MANY_VALUES)
 
 
 cdef int is_doubtful(Starts* starts, Estimate* fit, const Estimate* flat,
