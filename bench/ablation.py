@@ -19,6 +19,7 @@ ABLATIONS = [
     ("MOST_TURNED", 1000, "idle_step", "familywise_error"),
     ("CONFOUNDERS_FREE", 0, "confounded_index", "simultaneous_band"),
     ("CONFOUNDERS_FREE", 0, "confounded_exposure", "coverage_alpha"),
+    ("BENT_BY_CHANCE", 0, "bent_column", "coverage_beta"),
     ("CROWDED_COST", 1e-9, "wide_confounders", "coverage_beta"),
     ("RELIABLE_DF", 1e-9, "rare_alleles", "familywise_error"),
     ("VAGUE", 1e9, "mixture_lognormal", "coverage_alpha"),

@@ -17,6 +17,9 @@ MOST_TURNED = 32
 #: Columns that follow the index are freed too, until the linear part has this many for each row.
 CONFOUNDERS_FREE = 1 / 4
 
+#: The chance that some linear column is taken to bend with the index, though none does.
+BENT_BY_CHANCE = 0.1
+
 #: A term with many weak confounders gives up this share of its variance to adjust for them.
 CROWDED_COST = 0.4
 

@@ -50,7 +50,7 @@ def test_vectors_columns_and_the_transpose_share_one_operator(law, weighted):
     model = linearized(law, weighted)
     left, right = np.random.default_rng(1).normal(size=(2, N, 5))
     right[:, 0], right[:, 1] = model.partial_residual, 3 - model.index
-    smoothed, traced = model.residualize(right), left.copy()
+    smoothed, traced = model._profile.residualize(right), left.copy()
     model._profile.residualize_transposed(traced)
     assert_allclose(smoothed[:, 0], model.residual, atol=1e-10)
     assert_allclose(smoothed[:, 1], 0, atol=1e-9)

@@ -110,7 +110,7 @@ def test_an_implicit_score_gives_the_regressions_of_the_formed_one(data, nodes):
     y, Z, X = data
     model = plsim.fit(y, Z, X, weights=1 + np.arange(N) % 3)._working.model
     scores, nodes = model.scores(), np.array(nodes, np.intc)
-    linear = model.residualize(model.columns(np.arange(4, Q + 4))) * model.root_weights[:, None]
+    linear = model.scores_of(model.columns(np.arange(4, Q + 4)))
     found = [
         bindings.Regressor(W, model.free_columns).regress(
             nodes, 0.24, True, False, bindings.Control()

@@ -131,3 +131,17 @@ def test_a_band_holds_where_the_columns_lie_far_from_zero():
         )
         hits.append(((band.low < link(grid)) & (link(grid) < band.high)).all())
     assert np.mean(hits) >= 0.9
+
+
+def test_an_unselected_columns_effect_carries_the_error_of_the_slope():
+    """Under a symmetric link every average effect is zero, though every column matters."""
+    alpha, statistics = unit(np.ones(100), 100), []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        Z = rng.normal(size=(800, 100))
+        Z[:, :3] *= 8
+        fit = fit_to(lambda u: 0.4 * u**2, Z, alpha, rng)
+        slope, effects = np.mean(0.8 * Z @ alpha), fit.marginal_effects()
+        errors = (effects.estimate - slope * alpha) / effects.std_error
+        statistics.append(errors[fit.alpha == 0])
+    assert np.mean(np.abs(np.concatenate(statistics)) > 1.96) < 0.05

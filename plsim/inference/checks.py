@@ -130,10 +130,7 @@ class ScoreTests:
 
     def _beside_model(self, columns: Floats) -> tuple[Floats, Floats]:
         """Their residuals, and their coordinates in the basis of the fitted columns."""
-        columns = self._model.residualize(np.ascontiguousarray(columns))
-        self._model.absorb(columns, under_link=True)
-        if self._model.is_weighted:
-            columns *= self._model.root_weights[:, None]
+        columns = self._model.scores_of(columns)
         coordinates = self._basis.T @ columns
         for block in self._model.dependence.row_blocks(self._basis.shape[1]):
             columns[block] -= self._basis[block] @ coordinates

@@ -165,9 +165,13 @@ class Linearization:
         unsorted[self.order] = values
         return unsorted
 
-    def residualize(self, matrix: Floats) -> Floats:
-        """(I - S) matrix."""
-        return self._profile.residualize(matrix)
+    def scores_of(self, columns: Floats) -> Floats:
+        """What these would be in the efficient score, as linear columns."""
+        scores = self._profile.residualize(np.ascontiguousarray(columns))
+        self.absorb(scores, under_link=True)
+        if self.is_weighted:
+            scores *= self.root_weights[:, None]
+        return scores
 
     def scores(self, slope: Floats | None = None) -> Scores:
         """A new copy of the efficient score W = sqrt(w) [eta' (I - S) Z, (I - S) X].

@@ -10,6 +10,7 @@ from plsim.data.dependence import Hat
 from plsim.inference.linearization import Linearization
 from plsim.inference.scores import Scores
 from plsim.inference.working.adjusted import slope_beside
+from plsim.inference.working.bends import are_bent, bend_controls
 from plsim.inference.working.confounders import exposure_confounders
 from plsim.inference.working.model import WorkingModel
 from plsim.inference.working.omitted import STRONG, Omitted, Share
@@ -66,6 +67,11 @@ def orthogonal_nodewise(
     # Beside the index's column that they follow, its confounders follow each other.
     if confounders and len(again := count + np.flatnonzero(np.isin(nodes[count:], confounders))):
         regressions = _Regressions(model, _with_controls(working, scores), control, confounders)
+        found.update(again, regressions.run(nodes[again], levels[again]))
+    if len(again := count + np.flatnonzero(are_bent(model, found.residuals)[count:])):
+        scores = model.scores()
+        scores = _with_controls(working, scores, bend_controls(model, scores, control))
+        regressions = _Regressions(model, scores, control, confounders)
         found.update(again, regressions.run(nodes[again], levels[again]))
     # alpha's equations are weighted by the noise's precision, and have confounders for controls.
     if count > 1 and (confounders or model.levels is not None or working.proxies is not None):
@@ -178,10 +184,8 @@ def _largest_move(model: Linearization, change: Floats) -> float:
     return float(np.max(np.abs(residual @ change) / np.sqrt(variance + 1e-300)))
 
 
-def _with_controls(working: WorkingModel, scores: Scores) -> Scores:
-    if working.proxies is None:
-        return scores
-    model = working.model
-    controls = model.residualize(working.proxies.controls[model.order])
-    model.absorb(controls, under_link=True)
-    return scores.followed_by(controls * model.root_weights[:, None])
+def _with_controls(working: WorkingModel, scores: Scores, *more: Floats) -> Scores:
+    """Followed by those of any proxies, and by more whose rows are in the order of the index."""
+    model, proxies = working.model, working.proxies
+    parts = [*more] if proxies is None else [*more, proxies.controls[model.order]]
+    return scores.followed_by(model.scores_of(np.hstack(parts))) if parts else scores

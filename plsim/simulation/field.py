@@ -120,6 +120,9 @@ GAUSSIAN = {
     "dense_faint": replace(_beside_sine(1000, np.full(50, 0.063)), linear_rho=0.3),
     "proxy": _proxied(200, 1),
     "proxy_faint": _proxied(1000, 0.4),
+    "bent_column": replace(
+        _beside_sine(600, _leading([0.5], 10), sigma=1), proxy=lambda u: 3 * np.sin(2 * u)
+    ),
     "arms": replace(_beside_sine(300, np.zeros(0)), factor=np.minimum(np.arange(10.0), 1)),
     "sites": _grouped(50, 20, 0.5),
     "firms": replace(_grouped(100, 5, 1), clusters=100),

@@ -63,6 +63,10 @@ class Delta:
         self.attenuation = debiased.attenuation if on_predictor else Attenuation()
         self.count, self.fitted = debiased.index_count, model.estimate.coef[debiased.nodes]
         self.is_known: Mask = coefficients.testable | (coefficients.std_error == 0)
+        #: The corrections of the index columns that are fitted at zero. Without them such a column
+        #: would move no row, and its effect would not carry the error of the link's slope.
+        is_idle = (self.fitted == 0) & self.is_known & (debiased.nodes < model.problem.p)
+        self._idle = np.where(is_idle, debiased.estimate, 0)
         # Averaging takes away variance but not bias, so knots must outgrow the link's n^(1/5).
         self.splines = link_splines(model, least=model.problem.effective_size**0.25)
         link = regress(lambda b: self.splines.values(model.index[b]), self.splines.size, model)
@@ -126,11 +130,14 @@ class Delta:
         ):
             self._reference_of = second, shares, step
             self._reference = self._changed(second, shares / step)
-        mean, gradient, pull = self._changed(first, shares / step)
+        idle = self._idle[self.debiased.nodes.searchsorted(first.columns)]
+        shift = (first.values - second.values) @ idle if idle.any() else 0.0
+        mean, gradient, pull, ahead = self._changed(first, shares / step, shift)
         mean -= self._reference[0]
         mean /= step
         pull -= self._reference[2]
-        return self._average(mean, shares, gradient - self._reference[1], pull)
+        average = self._average(mean, shares, gradient - self._reference[1], pull)
+        return average._replace(value=average.value - ahead)  # `finish` adds it again
 
     def mean_slope(self, shares: Floats) -> Average:
         """The average derivative of the mean in the standardised index."""
@@ -140,21 +147,26 @@ class Delta:
             total -= lower
         return self._average(change / (2 * STEP), shares, gradient, pull)
 
-    def _changed(self, change: Change, weights: Floats) -> tuple[Floats, Floats, Floats]:
-        """The rows' means; the gradient of weights @ those; and its pull on each row."""
+    def _changed(
+        self, change: Change, weights: Floats, shift: Floats | float = 0
+    ) -> tuple[Floats, Floats, Floats, float]:
+        """The rows' means, with the index shifted; the gradient of weights @ those; its pull on
+        each row; and what the shift added to it.
+        """
         places = self.debiased.nodes.searchsorted(change.columns)
         values = change.values
         coef, in_index = np.zeros((len(self.fitted), 2)), places < self.count
         coef[places, 1 - in_index] = self.fitted[places]
         index, rest = (values @ along[places] - self._columns @ along for along in coef.T)
         index += self._index
+        index += shift
         rest += self._rest
         mean, gradient, pull, slope = self._at(index, rest, weights)
         del index, rest
         pulls = (pull * slope, pull)
         totals = [part.sum() * values[0] if len(values) == 1 else part @ values for part in pulls]
         gradient[self.splines.size + places] = np.where(in_index, *totals)
-        return mean, gradient, pull
+        return mean, gradient, pull, float(np.sum(pulls[0] * shift))
 
     def _at(
         self, index: Floats, rest: Floats | float, weights: Floats
@@ -245,11 +257,10 @@ class Delta:
 
     def index_effects(self, places: Ints, shares: Floats) -> Found:
         """The average marginal effects alpha_j * mean slope, of standardised index columns."""
-        slope, alpha = self.mean_slope(shares), self.fitted[places]
+        slope, alpha = self.mean_slope(shares), (self.fitted + self._idle)[places]
         moved = np.arange(len(self.fitted)) == places[:, None]
         gradients = np.outer(alpha, slope.gradient)
         gradients[:, self.splines.size :][moved] += slope.value
         own_rows = np.outer(slope.own_row, alpha) if np.ndim(slope.own_row) else 0
-        return self.finish(
-            alpha * slope.value, gradients, moved, own_rows, alpha**2 * slope.sampling
-        )
+        values = self.fitted[places] * slope.value
+        return self.finish(values, gradients, moved, own_rows, alpha**2 * slope.sampling)

@@ -37,9 +37,16 @@ def find_proxies(solution: Solution, control: bindings.Control) -> Proxies | Non
     problem = solution.problem
     if problem.d == problem.p:
         return None
-    fits = {j: _shared(problem, j, _fitted_by_index, j, control) for j in _suspects(solution)}
-    found = {j: fitted for j, fitted in fits.items() if fitted is not None}
+    found = fitted_by_index(problem, _suspects(solution), control)
     return Proxies(list(found), np.column_stack(list(found.values()))) if found else None
+
+
+def fitted_by_index(
+    problem: Problem, columns: list[int], control: bindings.Control
+) -> dict[int, Floats]:
+    """The first columns' own single-index fits on Z, where those have a link."""
+    fits = {j: _shared(problem, j, _own_fit, j, control) for j in sorted(columns[:MAX_SUSPECTS])}
+    return {j: fitted for j, fitted in fits.items() if fitted is not None}
 
 
 def _shared[Result](
@@ -52,8 +59,7 @@ def _shared[Result](
     return found
 
 
-def _fitted_by_index(problem: Problem, column: int, control: bindings.Control) -> Floats | None:
-    """The column's own single-index fit on Z, if that has a link."""
+def _own_fit(problem: Problem, column: int, control: bindings.Control) -> Floats | None:
     data, y = problem.data.leading(problem.p), problem.data.column(column)
     own = replace(
         problem,
@@ -70,7 +76,7 @@ def _fitted_by_index(problem: Problem, column: int, control: bindings.Control) -
 
 
 def _suspects(solution: Solution) -> list[int]:
-    """The linear columns that a quadratic in Z explains, since a fit for every one would be dear.
+    """The linear columns that a quadratic in Z explains, best first; a fit for all would be dear.
 
     A selected column needs less evidence, and none if Z is too wide for a whole quadratic.
     """
@@ -81,7 +87,7 @@ def _suspects(solution: Solution) -> list[int]:
         strength, limits = _shared(problem, "quadratic", _explained_by_quadratic)
         is_suspect = strength > np.where(is_selected, *limits)
     suspects = np.flatnonzero(is_suspect)
-    return sorted((p + suspects[np.argsort(-strength[suspects])[:MAX_SUSPECTS]]).tolist())
+    return list((p + suspects[np.argsort(-strength[suspects])]).tolist())
 
 
 def _explained_by_quadratic(problem: Problem) -> tuple[Floats, Floats]:

@@ -46,3 +46,31 @@ def scale_columns(double[:, ::1] matrix not None, const double[::1] factors not 
     with nogil:
         multiply_leading(
             corner(matrix), matrix.shape[0], matrix.shape[1], address(factors), factors.shape[0])
+
+
+cdef cloned add_run_sums(const double* matrix, Index first, Index end, Index d,
+                         const double* factors, double* sums, double* squares) noexcept nogil:
+    cdef Index i, j
+    cdef double value
+    for i in range(first, end):
+        for j in range(d):
+            value = factors[i] * matrix[i * d + j]
+            sums[j] += value
+            squares[j] += value * value
+
+
+def run_sums(const double[:, ::1] matrix not None, const double[::1] factors not None,
+             const Index[::1] starts not None):
+    """Over each run of rows, the sums of factors * matrix and of its squares."""
+    cdef Index n = matrix.shape[0], d = matrix.shape[1], count = starts.shape[0], k
+    insist(factors.shape[0] == n)
+    for k in range(count):
+        insist(0 <= starts[k] <= n)
+    sums, squares = np.zeros((2, count, d))
+    cdef double* first = corner(sums)
+    cdef double* second = corner(squares)
+    with nogil:
+        for k in range(count):
+            add_run_sums(corner(matrix), starts[k], starts[k + 1] if k + 1 < count else n, d,
+                         address(factors), first + k * d, second + k * d)
+    return sums, squares
