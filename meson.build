@@ -55,8 +55,8 @@ core = {
   'solve': ['descent', 'gram', 'working_set', 'path'],
   'select': ['subset', 'selector'],
   'model': [
-    'units', 'scoring', 'profile', 'scores', 'bandwidth', 'slope', 'step', 'gauss_newton',
-    'workspace', 'rounds',
+    'units', 'scoring', 'profile', 'scores', 'design_effect', 'bandwidth', 'slope', 'step',
+    'gauss_newton', 'workspace', 'rounds',
   ],
   'search': ['directions', 'pilot', 'multistart', 'fit'],
   'nodewise': ['projection', 'screen', 'coarse', 'node', 'schedule'],

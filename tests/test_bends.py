@@ -11,7 +11,7 @@ from scipy.special import expit
 
 import plsim
 from plsim._core import bindings
-from plsim.inference.working.bends import are_bent
+from plsim.inference.working.bends import Axis, are_bent
 
 
 def wave(u):
@@ -40,6 +40,15 @@ def test_a_column_shaped_like_the_link_is_not_credited_with_it(case):
         statistics.append(plsim.fit(y, z, X, **options).infer("x0").statistic[0])
     assert abs(np.mean(statistics)) < 0.6  # without the splines, 10 or more
     assert 0.6 < np.std(statistics) < 1.4
+
+
+def test_nor_with_the_curve_of_a_smooth_term():
+    statistics = []
+    for seed in range(30):
+        mean, w, X, rng = bent_data(seed)
+        fit = plsim.fit(mean + rng.normal(size=len(w)), X=np.column_stack([X, w]), smooth="x3")
+        statistics.append(fit.infer("x0").statistic[0])
+    assert abs(np.mean(statistics)) < 0.6
 
 
 def test_its_estimate_is_near_that_of_least_squares_with_a_polynomial():
@@ -79,7 +88,7 @@ def test_other_columns_are_left_alone():
         mean, z, X, rng = bent_data(seed, 300)
         X = np.column_stack([X, z + X[:, 2] / 10, rng.random(300) < 0.02, np.exp(2 * X[:, 2])])
         model = plsim.fit(mean + rng.normal(size=300), z, X)._working.model
-        found = are_bent(model, model.scores().held)[1:]
+        found = are_bent(model, Axis.of_index(model), model.scores().held)[1:]
         assert found[0]
         alarms += found[1:].any()
     assert alarms <= 4
@@ -94,10 +103,12 @@ def test_tied_rows_may_come_in_any_order():
 
 @settings(max_examples=30, deadline=None, derandomize=True)
 @given(n=st.integers(1, 40), d=st.integers(0, 9), runs=st.integers(1, 8))
-def test_run_sums_are_those_of_slices(n, d, runs):
+def test_the_chi_square_between_runs_is_that_of_slices(n, d, runs):
     rng = np.random.default_rng([n, d])
-    matrix, factors = rng.normal(size=(n, d)), rng.random(n)
-    starts = np.sort(rng.integers(n, size=runs))
-    parts = np.split(matrix * factors[:, None], starts)[1:]
-    expected = [[(part**power).sum(axis=0) for part in parts] for power in (1, 2)]
-    assert_allclose(bindings.run_sums(matrix, factors, starts), expected, atol=1e-12)
+    x, w, order = rng.normal(size=(n, d)), 0.1 + rng.random(n), rng.permutation(n)
+    starts, expected = np.append(0, np.sort(rng.integers(n, size=runs))), np.zeros(d)
+    for rows in filter(len, np.split(order, starts[1:])):
+        modelled = np.sum(w[rows] ** 2) * (w**2 @ x**2) / np.sum(w**2)
+        expected += (w[rows] @ x[rows]) ** 2 / np.maximum(w[rows] ** 2 @ x[rows] ** 2, modelled)
+    found = bindings.between_runs(np.sqrt(w)[:, None] * x, np.sqrt(w), order, starts)
+    assert_allclose(found, expected, atol=1e-12)

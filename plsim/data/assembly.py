@@ -179,7 +179,7 @@ def _standardize(
         roles[scale == 0] = bindings.EXCLUDED
         if len(parts) == 2 and not (parts[0].named and parts[1].named):
             design.check_parts_differ(data, p, aliased[scale[aliased] > 0], names)
-    structure = structure_of(inputs, len(y))
+    structure = structure_of(inputs, data.dense[:, :p])
     problem = Problem(
         data=data,
         y=y,

@@ -44,6 +44,8 @@ class Problem:
     rows: Ints | None  # the positions in the user's data of the rows used, unless all are
     response_name: str = "y"
     curves: tuple[Curve, ...] = ()  # whose bends are the last columns
+    #: How many rows tell as much of the link and of alpha as one independent row; found by a fit.
+    design_effect: float = 1
     #: What follows from the design alone, and so serves every response.
     shared: dict[Any, Any] = field(default_factory=dict, repr=False)
 
@@ -118,6 +120,7 @@ class Problem:
             None if self.family.is_linear else self.outcome,
             self.absorbed,
             self.data.compact,
+            self.design_effect,
         )
 
     def within(self, rows: Ints, notes: tuple[str, ...]) -> Problem:

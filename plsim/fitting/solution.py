@@ -110,6 +110,15 @@ class Solution:
         return float(np.minimum(information if trials is None else information * trials, 1).mean())
 
     @cached_property
+    def shared_index(self) -> float:
+        """The correlation of the index in two rows of one cluster."""
+        problem = self.problem
+        if problem.dependence.labels is None:
+            return 0
+        index = problem.Z @ self.estimate.coef[: problem.p]
+        return problem.dependence.correlation(index - index.mean())
+
+    @cached_property
     def universal_level(self) -> float:
         """sqrt(2 log(d) / n): a correlation that unrelated columns rarely reach."""
         problem = self.problem

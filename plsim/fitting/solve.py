@@ -11,23 +11,54 @@ from plsim.fitting.solution import Estimate, Solution
 from plsim.fitting.validation import cross_validate, one_step
 from plsim.support.types import Floats
 
+#: A design effect that has grown by less than this factor does not repay another fit.
+SETTLED, MAX_REFITS = 1.25, 4
+#: It leaves the index at least this many rows, so that a straight link has a finite score.
+FEWEST_ROWS = 8
+MOST_HIDDEN = 0.75
+
 
 def solve(problem: Problem, options: Options, control: Control) -> Solution:
     settings = options.settings()
     _check_capacity(problem, settings)
     anchor, start = _anchor(problem, options), _start(problem, options)
     if options.lam != "cv":
-        return run_core(problem, options, settings, start, anchor, control)
+        return _at_design_effect(problem, options, start, anchor, control)
     plain = replace(options, lam=Options.lam, refit=True)
-    first = run_core(problem, plain, plain.settings(), start, anchor, control)
+    first = _at_design_effect(problem, plain, start, anchor, control)
     found = cross_validate(first, options, control)
     if found.way.is_one_step:
         solution = one_step(first, found)
     else:
         settings = found.way.options.settings()._replace(lam=found.path.best_lam)
         start = first.coef[: problem.p] if problem.p else None
-        solution = run_core(problem, found.way.options, settings, start, anchor, control)
+        solution = run_core(first.problem, found.way.options, settings, start, anchor, control)
     return replace(solution, validation=found.path, before_validation=first)
+
+
+def _at_design_effect(
+    problem: Problem, options: Options, start: Floats | None, anchor: int, control: Control
+) -> Solution:
+    """If the index is shared within clusters, a fit that counts rows follows the clusters' noise.
+
+    That hides some of the design effect, so it is found again under each stiffer fit.
+    """
+    solution = run_core(problem, options, options.settings(), start, anchor, control)
+    for _ in range(MAX_REFITS if problem.p and problem.dependence.labels is not None else 0):
+        if (found := _design_effect(solution)) < SETTLED * problem.design_effect:
+            break
+        problem = replace(problem, design_effect=found)
+        solution = run_core(problem, options, options.settings(), start, anchor, control)
+    return solution
+
+
+def _design_effect(solution: Solution) -> float:
+    """Each turn of alpha was sought where it hides most, so it counts as two clusters."""
+    problem = solution.problem
+    turns = np.count_nonzero(solution.estimate.active[: problem.p]) - 1
+    hidden = min(2 * turns * solution.shared_index / problem.dependence.units, MOST_HIDDEN)
+    found = solution.profile().design_effect() / (1 - hidden)
+    return float(min(found, problem.effective_size / FEWEST_ROWS))
 
 
 def run_core(

@@ -10,7 +10,7 @@ from plsim.data.dependence import Hat
 from plsim.inference.linearization import Linearization
 from plsim.inference.scores import Scores
 from plsim.inference.working.adjusted import slope_beside
-from plsim.inference.working.bends import are_bent, bend_controls
+from plsim.inference.working.bends import bend_controls, bent_nodes
 from plsim.inference.working.confounders import exposure_confounders
 from plsim.inference.working.model import WorkingModel
 from plsim.inference.working.omitted import STRONG, Omitted, Share
@@ -68,9 +68,10 @@ def orthogonal_nodewise(
     if confounders and len(again := count + np.flatnonzero(np.isin(nodes[count:], confounders))):
         regressions = _Regressions(model, _with_controls(working, scores), control, confounders)
         found.update(again, regressions.run(nodes[again], levels[again]))
-    if len(again := count + np.flatnonzero(are_bent(model, found.residuals)[count:])):
+    for axes, again in bent_nodes(model, nodes, found.residuals):
         scores = model.scores()
-        scores = _with_controls(working, scores, bend_controls(model, scores, control))
+        controls = [bend_controls(model, axis, scores, control) for axis in axes]
+        scores = _with_controls(working, scores, *controls)
         regressions = _Regressions(model, scores, control, confounders)
         found.update(again, regressions.run(nodes[again], levels[again]))
     # alpha's equations are weighted by the noise's precision, and have confounders for controls.

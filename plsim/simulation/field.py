@@ -167,6 +167,7 @@ STRUCTURED = {
     "panel_counts": replace(_COUNTS, periods=4, persistence=0.5),
     "two_way": replace(_CLUSTERED, n=1200, clusters=40, crossed=30),
     "survey": replace(_CLUSTERED, n=1500, clusters=30, strata=15, weight_spread=0.5),
+    "area_exposure": replace(_CLUSTERED, n=2000, clusters=80, sigma=2, shared_index=True),
     "curved_control": _CURVED,
     "curved_control_wide": replace(_CURVED, beta=_leading([0.5], 600)),
 }

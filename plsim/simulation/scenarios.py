@@ -76,6 +76,8 @@ class Scenario:
         The clusters, or else the rows, fall into this many, which differ in mean and in weight.
     curve : callable, optional
         The second linear column also acts through this, and the first follows its square.
+    shared_index : bool
+        The index columns are the same in all the rows of a cluster.
     """
 
     n: int
@@ -107,6 +109,7 @@ class Scenario:
     crossed: int = 0
     strata: int = 0
     curve: Curve | None = None
+    shared_index: bool = False
 
     def __call__(self, seed: int) -> Sample:
         """Draw one sample."""
@@ -123,6 +126,7 @@ class Scenario:
             shared = rng.standard_normal((self.clusters, X.shape[1]))[cluster]
             X = np.sqrt(self.own_share) * X + np.sqrt(1 - self.own_share) * shared
             noise = (noise + NOISES[self.noise](rng, self.clusters)[cluster]) / np.sqrt(2)
+            Z = Z[cluster] if self.shared_index else Z
         if self.crossed and cluster is not None:
             second = rng.integers(self.crossed, size=self.n)
             shared = rng.standard_normal((self.crossed, X.shape[1] + 1))[second] / 2

@@ -25,7 +25,7 @@ from plsim._core.bindings.kernels import (
     solve_path,
 )
 from plsim._core.bindings.matrix_view import MatrixView
-from plsim._core.bindings.passes import run_sums, scale_columns, square_sums
+from plsim._core.bindings.passes import between_runs, scale_columns, square_sums
 from plsim._core.bindings.pieces import piece_curve, piece_moments, piece_values
 from plsim._core.bindings.problem_view import (
     CRITERIA,

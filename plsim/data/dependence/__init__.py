@@ -15,7 +15,7 @@ from plsim.data.dependence.crossed import Crossed
 from plsim.data.dependence.serial import Serial
 from plsim.data.tables.labels import Labels
 from plsim.support.messages import compose, keyword
-from plsim.support.types import Ints
+from plsim.support.types import Floats, Ints
 
 __all__ = ["MAX_LEVERAGE", "Dependence", "Hat", "Smoothed", "Structure", "structure_of"]
 
@@ -30,7 +30,8 @@ class Structure(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def structure_of(inputs: RowInputs, n: int) -> Structure:
+def structure_of(inputs: RowInputs, Z: Floats) -> Structure:
+    """Z holds the standardised columns of the index, if any."""
     columns = 0 if inputs.cluster is None else inputs.cluster.shape[1]
     if columns > 1 and (inputs.strata is not None or inputs.time is not None):
         other = keyword("time" if inputs.strata is None else "strata")
@@ -50,8 +51,13 @@ def structure_of(inputs: RowInputs, n: int) -> Structure:
                 compose(cause, "for a short panel, use ", keyword("cluster"), " alone")
             )
         sides.append(Serial(codes))
-    dependence = Crossed(*sides) if len(sides) == 2 else sides[0] if sides else Independent(n)
-    return Structure(dependence, counts, periods=periods)
+    if len(sides) < 2:
+        return Structure(sides[0] if sides else Independent(len(Z)), counts, periods=periods)
+    # The link is tuned by holding out the first side's units, so let those be where Z clusters.
+    first, second = (float(side.variances(Z).sum()) for side in sides)
+    if second > 2 * max(first, Z.size):
+        sides.reverse()
+    return Structure(Crossed(*sides), counts, periods=periods)
 
 
 def _survey(strata: Ints, cluster: Labels | None) -> Structure:

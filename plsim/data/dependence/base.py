@@ -79,6 +79,15 @@ class Dependence(ABC):
         unit_of[codes] = self.labels
         return bool((unit_of[codes] == self.labels).all())
 
+    def correlation(self, centred: Floats) -> float:
+        """Of two rows in one unit, and at least zero."""
+        if self.labels is None:
+            return 0
+        counts, totals = np.bincount(self.labels), np.bincount(self.labels, centred)
+        squares = centred @ centred
+        products = (totals @ totals - squares) / max(int(counts @ (counts - 1)), 1)
+        return float(np.clip(products * len(centred) / (squares + 1e-300), 0, 1))
+
     @abstractmethod
     def inflate(self, residual: Floats, hat: Hat, smoothed: Smoothed | None = None) -> Floats:
         """The residuals of the sandwich, enlarged for what the fit took out of them."""

@@ -53,7 +53,7 @@ class Clustered(Dependence):
         """V has one correlation within all clusters, as in Imbens and Kolesar (2016)."""
         sums, step = np.zeros((3, rows.shape[1])), max(4, 8 * CHUNK // len(rows))
         sizes = np.ones(len(rows)) if levels is None else np.sqrt(levels)
-        shared = self._correlation(residual / sizes)
+        shared = self.correlation(residual / sizes)
         for first in range(0, rows.shape[1], step):
             block = rows[:, first : first + step]
             scaled = block if levels is None else block * sizes[:, None]
@@ -66,14 +66,6 @@ class Clustered(Dependence):
             )
         return sums
 
-    def _correlation(self, residual: Floats) -> float:
-        counts, totals, squares = (
-            np.bincount(self.labels),
-            self.unit_sums(residual),
-            residual @ residual,
-        )
-        products = (totals @ totals - squares) / max(int(counts @ (counts - 1)), 1)
-        return float(np.clip(products * len(residual) / (squares + 1e-300), 0, 1))
 
 
 class Stratified(Clustered):

@@ -28,8 +28,8 @@ class Crossed(Dependence):
         return Crossed(self._first.reordered(order), self._second.reordered(order))
 
     def adapted(self, residual: Floats) -> Dependence:
-        second = self._second.adapted(residual)
-        return self if second is self._second else Crossed(self._first, second)
+        first, second = self._first.adapted(residual), self._second.adapted(residual)
+        return self if first is self._first and second is self._second else Crossed(first, second)
 
     def unit_sums(self, matrix: Floats) -> Floats:
         return min(self._first, self._second, key=lambda side: side.units).unit_sums(matrix)

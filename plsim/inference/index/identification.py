@@ -39,7 +39,8 @@ def link_evidence(model: Linearization, selected: Solution, searched: bool = Tru
         return Evidence(1, 1)
     penalized, active = problem.roles[: problem.p] == PENALIZED, estimate.active[: problem.p]
     in_index = int(np.count_nonzero(active))
-    statistic = min(_likelihood_ratio(selected, in_index), _robust(model))
+    ratio = _for_clusters(_likelihood_ratio(selected, in_index), selected)
+    statistic = min(ratio, _robust(model))
     statistic, df = max(statistic, 1e-9), max(estimate.link_df + in_index - 2, 1)
     pool, chosen = int(np.count_nonzero(penalized)), int(np.count_nonzero(penalized & active))
     tries = constants.SEARCH_FACTOR if searched else 1
@@ -56,6 +57,17 @@ def _likelihood_ratio(solution: Solution, in_index: int) -> float:
     # Linear terms that only one model selected are charged what selection asks of them.
     price = math.log(n) + 2 * math.log(max(1, (problem.d - problem.p) / (flat_size + 1)))
     return ratio - price * (size + 1 - in_index - flat_size)
+
+
+def _for_clusters(ratio: float, selected: Solution) -> float:
+    """As far as the index is shared within clusters, it is the ratio of their few means."""
+    problem, fit = selected.problem, selected.estimate
+    ratio /= problem.design_effect
+    if ratio <= 0 or not selected.shared_index:
+        return ratio
+    left = problem.dependence.units - fit.link_df - np.count_nonzero(fit.active[: problem.p]) + 1
+    df = max(left, 1) / selected.shared_index**2
+    return float(df * math.log1p(ratio / df))
 
 
 def _robust(model: Linearization) -> float:

@@ -12,7 +12,7 @@ import numpy as np
 from plsim.inference.index.misfit import find_cells
 from plsim.inference.link.spline import MAX_KNOTS, link_splines, link_widening, regress
 from plsim.inference.variance import Covariance
-from plsim.inference.working.bends import are_bent, fine_knots
+from plsim.inference.working.bends import Axis, are_bent
 from plsim.inference.working.model import WorkingModel
 from plsim.inference.working.noise_level import with_overdispersion
 from plsim.inference.working.omitted import Omitted
@@ -122,8 +122,9 @@ def _knots(working: WorkingModel) -> Floats:
     """
     model, p = working.model, working.model.problem.p
     linear = p + np.flatnonzero(working.selected.estimate.active[p:])
-    is_hidden = p and are_bent(model, model.scores_of(model.columns(linear))).any()
-    knots = link_splines(model, fine_knots(model) if is_hidden else 2).knots
+    axis = Axis.of_index(model)
+    is_hidden = p and are_bent(model, axis, model.scores_of(model.columns(linear))).any()
+    knots = link_splines(model, axis.knots if is_hidden else 2).knots
     if p and (cells := find_cells(model, working.selected)).are_few:
         sizes = cells.sizes(model.problem.n)
         if len(sizes) <= min(3 * len(knots), MAX_KNOTS, model.residual_df / 10):

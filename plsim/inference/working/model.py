@@ -115,7 +115,8 @@ def _select_by_ebic(solution: Solution, control: bindings.Control) -> Solution:
         return solution
     if solution.before_validation is not None:
         return solution.before_validation
-    return solve(solution.problem, replace(options, lam=Options.lam, refit=True), control)
+    problem = replace(solution.problem, design_effect=1)
+    return solve(problem, replace(options, lam=Options.lam, refit=True), control)
 
 
 def enlarge(selected: Solution, control: bindings.Control) -> tuple[Solution, Solution]:

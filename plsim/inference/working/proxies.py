@@ -67,6 +67,7 @@ def _own_fit(problem: Problem, column: int, control: bindings.Control) -> Floats
         roles=np.where(data.scale > 0, bindings.PENALIZED, bindings.EXCLUDED).astype(np.int8),
         aliased=problem.aliased[:0],
         y=y,
+        design_effect=1,
         outcome=Outcome(family_named("gaussian"), y),
     )
     model = Linearization(run_core(own, Options(), Options().settings(), None, -1, control))

@@ -64,7 +64,7 @@ cdef class ProblemView:
     def __init__(self, const double[:, ::1] data not None, const double[::1] y not None,
                  const double[::1] weights, const double[::1] scale not None,
                  const signed char[::1] roles not None, Index p, const int[::1] clusters=None,
-                 outcome=None, effects=None, compact=None):
+                 outcome=None, effects=None, compact=None, double design_effect=1):
         cdef Columns columns = read_columns(data, compact)
         cdef Index n = columns.n, d = columns.d
         insist(compact is None or (effects is None and p <= columns.compact.first))
@@ -74,7 +74,7 @@ cdef class ProblemView:
         self.problem = new_problem(
             columns, p, address(y), address(weights), address(scale), <const char*> &roles[0])
         insist(clusters is None or clusters.shape[0] == n)
-        self.problem.clusters = positions(clusters)
+        self.problem.clusters, self.problem.design_effect = positions(clusters), design_effect
         if outcome is not None:
             set_outcome(&self.problem, read_outcome(outcome, n), outcome.level)
         if effects is not None:

@@ -13,6 +13,7 @@ from plsim._core.bindings.matrix_view cimport MatrixView, gathered
 from plsim._core.bindings.problem_view cimport ProblemView, copy_of
 from plsim._core.model.bandwidth cimport (
     HIGHEST_STEP, LOWEST_SCANNED, Validation, bandwidth_score, dependent_rows, new_validation)
+from plsim._core.model.design_effect cimport design_effect
 from plsim._core.model.problem cimport Estimate, Problem, state_size
 from plsim._core.model.profile cimport (
     Profile, bandwidth_at, fit_link, locate, new_profile, remove_effects, smooth_link,
@@ -97,6 +98,15 @@ cdef class ProfileView:
         release(&arena)
         check_memory(NO_MEMORY if arena.failed else OK)
         return out
+
+    def design_effect(self):
+        """See model/design_effect.pyx."""
+        cdef Arena arena = Arena(NULL, False)
+        cdef Groups groups = dependent_rows(&arena, &self.profile)
+        cdef double found = design_effect(&arena, &self.profile, &groups)
+        release(&arena)
+        check_memory(NO_MEMORY if arena.failed else OK)
+        return found
 
     def slope(self):
         return lend_doubles(self, self.profile.slope, self.n)

@@ -15,7 +15,7 @@ from libc.math cimport INFINITY, cbrt, fabs, log, sqrt
 
 from plsim._core.base.runtime cimport NO_MEMORY, OK, Index, doubles, release, stopped
 from plsim._core.base.simd cimport cloned
-from plsim._core.model.problem cimport is_linear, model_df
+from plsim._core.model.problem cimport is_linear, model_df, rows_for_index
 from plsim._core.model.profile cimport bandwidth_at, fit_link, smooth_link
 from plsim._core.model.scoring cimport root_deviances
 from plsim._core.select.criterion cimport dispersion_of
@@ -30,7 +30,7 @@ cdef double NORMAL_SD_PER_MEAN = 1.2533
 
 
 cdef inline double max_link_df(const Profile* profile) noexcept nogil:
-    return DF_GROWTH * cbrt(profile.problem.effective_n)
+    return DF_GROWTH * cbrt(rows_for_index(profile.problem))
 
 
 cdef Groups dependent_rows(Arena* arena, const Profile* profile) noexcept nogil:
@@ -94,7 +94,7 @@ cdef cloned add_losses(const Profile* profile, const Validation* validation,
 cdef double bandwidth_score(const Profile* profile, const Estimate* fit,
                             Validation* validation) noexcept nogil:
     """Infinite if the link is too rich for the rows."""
-    cdef double loss, n = profile.problem.effective_n
+    cdef double loss, n = rows_for_index(profile.problem)
     if fit.link_df > validation.max_df or model_df(fit) >= profile.problem.free_rows - 3:
         return INFINITY
     held_out_errors(profile, fit, &validation.groups, validation.errors)
@@ -133,7 +133,7 @@ cdef int tune_bandwidth(Profile* profile, Estimate* fit, bint final) noexcept no
     cdef Arena arena = Arena(NULL, False)
     cdef Validation validation = new_validation(&arena, profile, fit)
     if not (final or is_large):
-        validation.price = log(profile.problem.effective_n)
+        validation.price = log(rows_for_index(profile.problem))
     if not arena.failed:
         walk_grid(profile, fit, &validation, final)
     release(&arena)

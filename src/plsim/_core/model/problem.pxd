@@ -22,6 +22,7 @@ cdef struct Problem:
     const char* roles
     double effective_n
     const int* clusters     # codes from zero; NULL if the rows are independent
+    double design_effect    # of those on the index, which multiplies its prices
     Outcome outcome         # its arrays are read only if the family is not linear
     double level            # what centring took from the stand-in
     Dispersion dispersion   # as a mean square over all n rows
@@ -68,7 +69,7 @@ cdef inline Problem new_problem(Columns columns, Index p, const double* y, const
     """A Gaussian problem with independent rows and no fixed effects."""
     cdef Index n = columns.n
     return Problem(
-        n, p, columns.d, columns, y, weights, scale, roles, effective_size(weights, n), NULL,
+        n, p, columns.d, columns, y, weights, scale, roles, effective_size(weights, n), NULL, 1,
         Outcome(family_of(GAUSSIAN), NULL, NULL, NULL), 0, Dispersion(0, INFINITY),
         Effects(0, 0, 0, NULL), n)
 
@@ -88,6 +89,11 @@ cdef inline void set_effects(Problem* problem, Effects effects) noexcept nogil:
     problem.effects, problem.free_rows = effects, problem.n - effects.rank
     problem.effective_n *= <double> problem.free_rows / problem.n
     problem.dispersion.least *= <double> problem.free_rows / problem.n
+
+
+cdef inline double rows_for_index(const Problem* problem) noexcept nogil:
+    """The independent rows that would tell as much of the link and of alpha."""
+    return problem.effective_n / problem.design_effect
 
 
 cdef inline const double* index_row(const Problem* problem, Index i) noexcept nogil:

@@ -146,8 +146,9 @@ cdef double bandwidth_at(const Profile* profile, const Estimate* fit, int grid_s
     # A window that spans only two clumps interpolates them, and then every alpha fits alike. With
     # one column there is no alpha to find, so a window need only touch the next clumps.
     cdef double reach = CLUMP_REACH if profile.problem.p > 1 else 1.02
-    return max(GRID_CENTRE * profile.spread * pow(profile.problem.n / 200.0, -0.2)
-               * pow(GRID_RATIO, grid_step), reach * profile.spacing)
+    cdef double rows = profile.problem.n / profile.problem.design_effect
+    return max(GRID_CENTRE * profile.spread * pow(rows / 200, -0.2) * pow(GRID_RATIO, grid_step),
+               reach * profile.spacing)
 
 
 cdef bint is_clumped(const Profile* profile, const Estimate* fit) noexcept nogil:

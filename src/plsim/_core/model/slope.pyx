@@ -29,7 +29,7 @@ cdef void shrink_noise(const Profile* profile, double* sizes) noexcept nogil:
         slope = profile.slope[i]
         fourth = slope * slope * slope * slope
         doubt = (T_SQUARED * KERNEL_RATIO * window_of(&profile.smoother, i).precision
-                 * sizes[i] * sizes[i])
+                 * profile.problem.design_effect * sizes[i] * sizes[i])
         sizes[i] = slope * (fourth / (fourth + doubt * doubt + 1e-300))
 
 

@@ -38,7 +38,8 @@ cdef void open_workspace(Workspace* w, Arena* arena, const Problem* problem,
     w.last_step, w.squares = doubles(arena, problem.d), doubles(arena, problem.d)
     cdef Scorer* scorer = &w.selector.scorer
     scorer.roles, scorer.p = w.roles, problem.p
-    scorer.criterion = Criterion(settings.criterion, problem.dispersion, problem.effective_n, 0, 0)
+    scorer.criterion = Criterion(
+        settings.criterion, problem.dispersion, problem.effective_n, 0, 0, problem.design_effect)
     for j in range(problem.d):
         if problem.roles[j] == PENALIZED:
             scorer.criterion.p += j < problem.p
@@ -65,7 +66,8 @@ cdef void rate(Workspace* w, Estimate* fit) noexcept nogil:
         if fit.active[j]:
             in_index += problem.roles[j] == PENALIZED and j < problem.p
             in_linear += problem.roles[j] == PENALIZED and j >= problem.p
-    fit.score = min(1e300, score(&w.selector.scorer.criterion, fit.mean_square, model_df(fit),
+    cdef double parameters = model_df(fit) + (problem.design_effect - 1) * fit.link_df
+    fit.score = min(1e300, score(&w.selector.scorer.criterion, fit.mean_square, parameters,
                                  in_index, in_linear))
     fit.clumped = is_clumped(&w.profile, fit)
 

@@ -76,7 +76,7 @@ cdef int try_further_directions(Starts* starts, const Estimate* linear, Directio
     cdef Index k, count = 0, p = starts.problem.p
     cdef Estimate* fit
     cdef Criterion screening = Criterion(
-        AIC, starts.problem.dispersion, starts.problem.effective_n, 0, 0)
+        AIC, starts.problem.dispersion, starts.problem.effective_n, 0, 0, 1)
     cdef int status = further_directions(
         starts.problem, linear, best.coef if best.score < INFINITY else NULL, starts.runner,
         directions)

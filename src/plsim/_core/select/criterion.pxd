@@ -21,6 +21,7 @@ cdef struct Criterion:
     double n            # effective sample size
     Index p             # penalised columns of the index, and of the linear part
     Index q
+    double design_effect    # an index column counts as this many
 
 
 cdef inline double dispersion_of(Dispersion bounds, double mean_square) noexcept nogil:
@@ -47,10 +48,12 @@ cdef inline double log_choose(Index pool, Index chosen) noexcept nogil:
 cdef inline double score(const Criterion* criterion, double mean_square, double parameters,
                          Index in_index, Index in_linear) noexcept nogil:
     cdef double n = criterion.n, price = 2 if criterion.kind == AIC else log(n)
+    parameters += (criterion.design_effect - 1) * in_index
     if parameters >= n - 1:
         return INFINITY
     cdef double total = n * misfit(criterion.dispersion, mean_square)
     total += price * parameters * n / (n - parameters - 1)
     if criterion.kind == EBIC:
-        total += 2 * (log_choose(criterion.p, in_index) + log_choose(criterion.q, in_linear))
+        total += 2 * (criterion.design_effect * log_choose(criterion.p, in_index)
+                      + log_choose(criterion.q, in_linear))
     return total

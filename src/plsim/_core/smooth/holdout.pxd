@@ -13,3 +13,5 @@ cdef Groups group_by_label(Arena* arena, const int* labels, const int* order,
 cdef Groups group_ties(Arena* arena, const double* u, Index n) noexcept nogil
 cdef void held_out_residuals(const Smoother* s, const Groups* groups, const double* residual,
                              double* out) noexcept nogil
+cdef void smooth_within_groups(const Smoother* s, const Groups* groups, const double* residual,
+                               double* out) noexcept nogil

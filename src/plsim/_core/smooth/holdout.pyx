@@ -99,7 +99,7 @@ cdef inline double apply_row(const double* m, double t, double curvature, double
 
 
 cdef void hold_out_group(const Smoother* s, const int* members, Index size, const double* tilt,
-                         const double* residual, double* out) noexcept nogil:
+                         const double* residual, bint only_pull, double* out) noexcept nogil:
     """On entry, `out` holds the smoother's diagonal."""
     cdef Sums sums
     cdef Index place, i
@@ -117,19 +117,35 @@ cdef void hold_out_group(const Smoother* s, const int* members, Index size, cons
         t = s.rows.u[i] - sums.origin
         share = apply_row(sums.weights, t, window.curvature, own, tilt[i])
         pull = apply_row(sums.residuals, t, window.curvature, own, tilt[i])
-        out[i] = residual[i] + pull / max(1 - share, LEAST_REST)
+        if only_pull:
+            out[i] = pull - out[i] * residual[i]
+        else:
+            out[i] = residual[i] + pull / max(1 - share, LEAST_REST)
+
+
+cdef void hold_out_groups(const Smoother* s, const Groups* groups, const double* residual,
+                          bint only_pull, double* out) noexcept nogil:
+    cdef Index k, begin = 0
+    diagonal(s, out)
+    tilts(s, groups.tilts)
+    for k in range(groups.count):
+        hold_out_group(s, groups.members + begin, groups.ends[k] - begin, groups.tilts, residual,
+                       only_pull, out)
+        begin = groups.ends[k]
 
 
 cdef void held_out_residuals(const Smoother* s, const Groups* groups, const double* residual,
                              double* out) noexcept nogil:
-    cdef Index i, begin = 0
-    diagonal(s, out)
-    if groups.count == 0:
-        for i in range(s.rows.n):
-            out[i] = residual[i] * (1 + out[i] / max(1 - out[i], LEAST_REST))
+    cdef Index i
+    if groups.count:
+        hold_out_groups(s, groups, residual, False, out)
         return
-    tilts(s, groups.tilts)
-    for i in range(groups.count):
-        hold_out_group(s, groups.members + begin, groups.ends[i] - begin, groups.tilts, residual,
-                       out)
-        begin = groups.ends[i]
+    diagonal(s, out)
+    for i in range(s.rows.n):
+        out[i] = residual[i] * (1 + out[i] / max(1 - out[i], LEAST_REST))
+
+
+cdef void smooth_within_groups(const Smoother* s, const Groups* groups, const double* residual,
+                               double* out) noexcept nogil:
+    """sum(S_ij r_j), over the other rows of each row's group. There must be groups."""
+    hold_out_groups(s, groups, residual, True, out)
