@@ -47,7 +47,7 @@ cython_args = [
 # Each module cimports only from those before it.
 core = {
   'base': ['linalg', 'ordering'],
-  'columns': ['standardize', 'view', 'compact'],
+  'columns': ['standardize', 'view', 'tally', 'products', 'compact'],
   'family': ['family', 'excess'],
   'smooth': [
     'sweep', 'strips', 'bins', 'smoother', 'curve', 'table', 'holdout', 'absorb', 'matrix',

@@ -23,6 +23,8 @@ class Compact(NamedTuple):
     factor: Floats
     starts: Ints | None = None  # a sparse matrix's structure, in the core's integers
     rows: Ints | None = None
+    lowest: int = 0  # of bytes that span so few levels that they can be tallied
+    levels: int = 0
 
     @classmethod
     def of(cls, values: Any, first: int) -> Compact:
@@ -32,6 +34,14 @@ class Compact(NamedTuple):
             return run
         starts, rows = values.indptr.astype(np.intp), values.indices.astype(np.intc, copy=False)
         return run._replace(starts=starts, rows=rows)
+
+    def with_levels(self) -> Compact:
+        values = self.values
+        if not (isinstance(values, np.ndarray) and values.itemsize == values.strides[1] == 1):
+            return self
+        levels = int(values.max()) - (lowest := int(values.min())) + 1
+        are_few = levels <= bindings.TALLIED_LEVELS
+        return self._replace(lowest=lowest, levels=levels) if are_few else self
 
     def aligned(self) -> Compact:
         run = Compact(*map(aligned, self))
@@ -60,7 +70,7 @@ class Columns:
             return None
         if stored is None:
             return cls(dense, *found)
-        run = Compact.of(stored, dense.shape[1])
+        run = Compact.of(stored, dense.shape[1]).with_levels()
         if (more := bindings.standardize(dense, weights, run)) is None:
             return None
         factor = np.divide(1, more[1], out=np.zeros_like(more[1]), where=more[1] > 0)

@@ -68,12 +68,12 @@ def orthogonal_nodewise(
     if confounders and len(again := count + np.flatnonzero(np.isin(nodes[count:], confounders))):
         regressions = _Regressions(model, _with_controls(working, scores), control, confounders)
         found.update(again, regressions.run(nodes[again], levels[again]))
-    for axes, again in bent_nodes(model, nodes, found.residuals):
+    for axes, bent in bent_nodes(model, nodes, found.residuals):
         scores = model.scores()
         controls = [bend_controls(model, axis, scores, control) for axis in axes]
         scores = _with_controls(working, scores, *controls)
         regressions = _Regressions(model, scores, control, confounders)
-        found.update(again, regressions.run(nodes[again], levels[again]))
+        found.update(bent, regressions.run(nodes[bent], levels[bent]))
     # alpha's equations are weighted by the noise's precision, and have confounders for controls.
     if count > 1 and (confounders or model.levels is not None or working.proxies is not None):
         scores = model.scores(slope_beside(model, confounders, control))
@@ -180,8 +180,8 @@ def _largest_move(model: Linearization, change: Floats) -> float:
     if not change.size:
         return 0
     residual = model.root_weights * model.residual
-    variance = model.dependence.sandwich_diagonal(change, residual)
-    variance = np.maximum(variance, model.noise_variance * np.square(change).sum(axis=0))
+    squares, variance = model.dependence.squares_and_sandwich(change, residual)
+    variance = np.maximum(variance, model.noise_variance * squares)
     return float(np.max(np.abs(residual @ change) / np.sqrt(variance + 1e-300)))
 
 

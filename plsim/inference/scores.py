@@ -36,6 +36,12 @@ class Scores:
             return self.held.take(columns, axis=1)
         return self.matrix().take(columns.astype(np.intc))
 
+    def products(self, vectors: Floats) -> Floats:
+        """vectors.T @ W."""
+        if not self.implicit:
+            return bindings.multiply_columns(self.held, None, vectors.T.copy())
+        return self.matrix().products(np.ascontiguousarray(vectors))
+
     def strips(self, numbers: int = STRIP) -> Iterator[tuple[slice, Floats]]:
         """All the columns, in runs of about this many numbers unless they are held anyway."""
         if not self.implicit:

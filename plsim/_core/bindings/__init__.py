@@ -6,6 +6,7 @@ from plsim._core.bindings.columns import (
     MIN_INDEX_VALUES,
     MIN_ROWS,
     NEGLIGIBLE_WEIGHT,
+    TALLIED_LEVELS,
     count_index_values,
     effective_size,
     gather_columns,

@@ -99,9 +99,9 @@ class Dependence(ABC):
         V is a model of the noise's covariance, whose diagonal is `levels` or ones.
         """
 
-    def sandwich_diagonal(self, rows: Floats, residual: Floats) -> Floats:
-        """The first of `variance_sums` alone."""
-        return self.variances(rows * residual[:, None])
+    def squares_and_sandwich(self, rows: Floats, residual: Floats) -> tuple[Floats, Floats]:
+        """m'm, and the first of `variance_sums`."""
+        return np.einsum("ij,ij->j", rows, rows), self.variances(rows * residual[:, None])
 
     def folds(self, count: int, seed: int) -> Ints:
         """Each row's fold; a unit stays whole."""
@@ -139,5 +139,6 @@ class Independent(Dependence):
             sums += square_sums(np.ascontiguousarray(rows[block]), residual[block], own)
         return sums
 
-    def sandwich_diagonal(self, rows: Floats, residual: Floats) -> Floats:
-        return self.variance_sums(rows, residual)[0]
+    def squares_and_sandwich(self, rows: Floats, residual: Floats) -> tuple[Floats, Floats]:
+        sandwich, squares, _ = self.variance_sums(rows, residual)
+        return squares, sandwich

@@ -67,7 +67,6 @@ class Clustered(Dependence):
         return sums
 
 
-
 class Stratified(Clustered):
     """Clusters, or single rows, drawn with replacement within strata.
 

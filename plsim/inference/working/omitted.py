@@ -45,20 +45,16 @@ class Omitted:
         residual -= basis @ (residual @ basis)
         size = math.sqrt(residual @ residual) + 1e-150
 
-        squares, products, noise, self._precisions = np.empty((4, scores.width))
-        signal, vectors = np.zeros(len(residual)), np.column_stack([residual, basis]).T.copy()
+        found = scores.products(np.column_stack([residual, basis]))
+        products, fitted = found[0], np.einsum("ij,ij->j", found[1:], found[1:])
+        squares, noise, self._precisions = np.empty((3, scores.width))
+        signal = np.zeros(len(residual))
         for run, strip in scores.strips():
-            squares[run] = np.einsum("ij,ij->j", strip, strip)
-            found = bindings.multiply_columns(strip, None, vectors)
-            # What is left of each column beside the fitted ones.
-            left = squares[run] - np.einsum("ij,ij->j", found[1:], found[1:])
+            squares[run], noise[run] = model.dependence.squares_and_sandwich(strip, residual)
+            left = squares[run] - fitted[run]  # of each column, beside the fitted ones
             self._precisions[run] = (left > 1e-9 * squares[run] + 1e-15) / np.maximum(left, 1e-300)
-            products[run], noise[run] = (
-                found[0],
-                model.dependence.sandwich_diagonal(strip, residual),
-            )
             # The omitted columns, each times its own coefficient: the direction of their bias.
-            signal += strip @ (found[0] * self._precisions[run] / size)
+            signal += strip @ (products[run] * self._precisions[run] / size)
         self._squares, is_outside = squares, self._precisions > 0
         self._count = max(int(np.count_nonzero(is_outside)), 1)
         self.largest_t = math.sqrt(2 * math.log(self._count + 1))  # that chance would give

@@ -75,14 +75,16 @@ cdef inline int workers_for(const Runner* runner, Index tasks) noexcept nogil:
 
 cdef inline void* take(Arena* arena, Index count, size_t size) noexcept nogil:
     """Uninitialised memory that lives until `release`. Check `arena.failed` before using it."""
-    cdef void** block = <void**> malloc(16 + <size_t> count * size)
+    # A vector that spans two cache lines loads at half speed.
+    cdef size_t step = 64 if <size_t> count * size >= 4096 else 16
+    cdef void** block = <void**> malloc(step + <size_t> count * size)
     if block == NULL:
         arena.failed = True
         return NULL
     prefer_huge_pages(block, <size_t> count * size)
     block[0] = arena.last
     arena.last = block
-    return <char*> block + 16
+    return <char*> block + (step - <size_t> block % step if step > 16 else step)
 
 
 cdef inline double* doubles(Arena* arena, Index count) noexcept nogil:

@@ -120,6 +120,32 @@ PLSIM_INLINE void plsim_cross4x8(ptrdiff_t n, const double *a, const double *b, 
     }
 }
 
+/* out = a + b, for a constant number of fours; out may be a. */
+PLSIM_INLINE void plsim_add_fours(int fours, const double *a, const double *b, double *out) {
+    PLSIM_UNROLLED for (int f = 0; f < 4 * fours; f += 4) {
+        plsim_four sum = plsim_four_at(a + f);
+        plsim_add_four(sum, 1.0, plsim_four_at(b + f));
+        plsim_four_at(out + f) = sum;
+    }
+}
+
+/* sums[j] += the rows that codes[g][j] picks from each of four tables of 256 rows. A row holds a
+ * constant number of fours. */
+PLSIM_INLINE void plsim_add_looked_up(int fours, ptrdiff_t n, const uint8_t *codes, ptrdiff_t ld,
+                                      const double *tables, double *sums) {
+    for (ptrdiff_t j = 0; j < n; j++) {
+        const double *rows[4];
+        PLSIM_UNROLLED for (int g = 0; g < 4; g++)
+            rows[g] = tables + 1024 * fours * g + (ptrdiff_t)codes[g * ld + j] * 4 * fours;
+        PLSIM_UNROLLED for (int f = 0; f < 4 * fours; f += 4) {
+            plsim_four sum = plsim_four_at(sums + j * 4 * fours + f);
+            PLSIM_UNROLLED for (int g = 0; g < 4; g++)
+                plsim_add_four(sum, 1.0, plsim_four_at(rows[g] + f));
+            plsim_four_at(sums + j * 4 * fours + f) = sum;
+        }
+    }
+}
+
 /* sum += rows[k] * weights[k] / 256, each rounded down, for a constant count of rows. That is the
  * high half of a product, sixteen at a time. */
 PLSIM_INLINE void plsim_add_bytes(int count, ptrdiff_t n, const int16_t *weights,

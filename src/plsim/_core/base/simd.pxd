@@ -1,4 +1,4 @@
-from libc.stdint cimport int8_t, int16_t
+from libc.stdint cimport int8_t, int16_t, uint8_t
 
 cdef extern from "simd.h" nogil:
     # The return type of a private function that is compiled once for each instruction set.
@@ -19,6 +19,10 @@ cdef extern from "simd.h" nogil:
     void cross4x8 "plsim_cross4x8"(
         Py_ssize_t n, const double* a, const double* b, Py_ssize_t ld, Py_ssize_t ahead,
         double* out, Py_ssize_t ldo)
+    void add_fours "plsim_add_fours"(int fours, const double* a, const double* b, double* out)
+    void add_looked_up "plsim_add_looked_up"(
+        int fours, Py_ssize_t n, const uint8_t* codes, Py_ssize_t ld, const double* tables,
+        double* sums)
     void add_bytes "plsim_add_bytes"(
         int count, Py_ssize_t n, const int16_t* weights, const int8_t** rows, int16_t* sum)
     bint any_size_above "plsim_any_size_above"(Py_ssize_t n, const int16_t* x, int16_t level)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+cimport plsim._core.columns.products as products
 cimport plsim._core.columns.standardize as kernels
 cimport plsim._core.columns.view as view
 cimport plsim._core.model.admissible as admissible
@@ -11,10 +12,12 @@ from plsim._core.bindings.arrays cimport address, corner, insist, positions
 from plsim._core.bindings.control cimport check_memory
 from plsim._core.columns.compact cimport measure_compact
 from plsim._core.columns.standardize cimport Shape
+from plsim._core.columns.tally cimport LEVELS
 
 MIN_ROWS, MIN_EFFECTIVE_ROWS = admissible.MIN_ROWS, admissible.MIN_EFFECTIVE_ROWS
 MIN_INDEX_VALUES = admissible.MIN_INDEX_VALUES
 NEGLIGIBLE_WEIGHT = admissible.negligible_weight()
+TALLIED_LEVELS = LEVELS
 COMPACT_TYPES = {
     np.dtype(name): kind for name, kind in [
         ("bool", view.UINT8), ("int8", view.INT8), ("uint8", view.UINT8), ("int16", view.INT16),
@@ -40,6 +43,8 @@ cdef Columns read_columns(const double[:, ::1] dense, compact) except *:
         insist(values.flags.aligned)
         run.kind, run.values = COMPACT_TYPES[values.dtype], start_of(values)
         run.row_step, run.column_step = values.strides
+        run.lowest, run.levels = compact.lowest, compact.levels
+        insist(run.levels == 0 or 0 < run.levels <= LEVELS and run.column_step == 1)
     else:
         starts, rows = compact.starts, compact.rows
         insist(starts.dtype == np.intp and starts.flags.aligned and len(starts) == run.width + 1)
@@ -106,7 +111,7 @@ def multiply_columns(const double[:, ::1] dense not None, compact,
     cdef int status = 0
     if vectors.shape[0]:
         with nogil:
-            status = view.multiply_columns(
+            status = products.multiply_columns(
                 &columns, corner(vectors), vectors.shape[0], values, NULL)
     check_memory(status)
     return out

@@ -5,7 +5,7 @@ import numpy as np
 from plsim._core.base.runtime cimport Index
 from plsim._core.bindings.arrays cimport corner, insist, positions
 from plsim._core.bindings.control cimport check_memory
-from plsim._core.smooth.matrix cimport gather_matrix
+from plsim._core.smooth.matrix cimport gather_matrix, multiply_matrix
 
 
 cdef object gathered(const Matrix* matrix, const int[::1] columns):
@@ -26,3 +26,14 @@ cdef class MatrixView:
 
     def take(self, const int[::1] columns not None):
         return gathered(&self.matrix, columns)
+
+    def products(self, const double[:, ::1] vectors not None):
+        """vectors.T @ the matrix."""
+        insist(vectors.shape[0] == self.matrix.n)
+        out = np.empty((vectors.shape[1], self.matrix.d))
+        cdef double* values = corner(out)
+        cdef int status
+        with nogil:
+            status = multiply_matrix(&self.matrix, corner(vectors), vectors.shape[1], values, NULL)
+        check_memory(status)
+        return out

@@ -1,9 +1,11 @@
 """The moments of compact columns, and views of some of the rows."""
 
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from plsim._core.base.runtime cimport NO_MEMORY, OK, doubles, ints, release
+from plsim._core.base.simd cimport scale as scale_by
 from plsim._core.columns.standardize cimport standardize
+from plsim._core.columns.tally cimport LEVELS, TALLY_ROOM, TALLY_WIDTH, tally
 from plsim._core.columns.view cimport SPARSE, Compact, read_block, row_of_entry, strip_width
 
 cdef double BULK = 2    # standard deviations
@@ -27,9 +29,40 @@ cdef Index list_values(const Compact* run, Index j, Index n, const double* weigh
     return count
 
 
+cdef int measure_tallied(const Compact* run, Index n, const double* weights, double* mean,
+                         double* scale, Shape* shapes) noexcept nogil:
+    """From the weight that each level has in each column."""
+    cdef Arena arena = Arena(NULL, False)
+    cdef double* terms = doubles(&arena, n * LEVELS * LEVELS)
+    cdef double* room = doubles(&arena, TALLY_ROOM)
+    cdef const double* masses = NULL
+    cdef double values[LEVELS]
+    cdef double shares[LEVELS]
+    cdef Index i, j, level, count
+    cdef int status = NO_MEMORY if arena.failed else OK
+    for i in range(n * LEVELS if status == OK else 0):
+        memset(terms + i * LEVELS, 0, LEVELS * sizeof(double))
+        terms[i * LEVELS + i % LEVELS] = weights[i // LEVELS] if weights else 1
+    for j in range(run.width if status == OK else 0):
+        if j % TALLY_WIDTH == 0:
+            masses = tally(run, n, j, min(TALLY_WIDTH, run.width - j), terms, LEVELS, room)
+        count = 0
+        for level in range(LEVELS):
+            values[count] = run.lowest + level
+            shares[count] = masses[j % TALLY_WIDTH * LEVELS + level]
+            count += shares[count] > 0
+        scale_by(count, <double> count / n, shares)
+        status = status or standardize(
+            values, count, 1, shares, mean + j, scale + j, shapes + j if shapes else NULL)
+    release(&arena)
+    return status
+
+
 cdef int measure_compact(const Columns* columns, const double* weights, double* mean,
                          double* scale, Shape* shapes) noexcept nogil:
     """What `standardize` would report of the compact run's stored values."""
+    if columns.compact.levels:
+        return measure_tallied(&columns.compact, columns.n, weights, mean, scale, shapes)
     cdef Arena arena = Arena(NULL, False)
     cdef Columns raw = columns[0]
     cdef bint is_sparse = raw.compact.kind == SPARSE

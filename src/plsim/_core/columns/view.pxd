@@ -1,4 +1,4 @@
-from plsim._core.base.runtime cimport Index, Runner
+from plsim._core.base.runtime cimport Index
 
 cdef enum:  # how a compact run is stored
     INT8, UINT8, INT16, FLOAT32, FLOAT64, SPARSE
@@ -18,6 +18,8 @@ cdef struct Compact:
     const int* places       # the inverse of that, with -1 for a row that is left out
     const double* mean
     const double* factor    # 1 / the standard deviation; zero for a constant column
+    int lowest              # if the run can be tallied: its values are this and the next few
+    int levels              # and else zero
 
 # The standardised columns [Z, X]. The index columns are always dense, and come first.
 cdef struct Columns:
@@ -36,13 +38,15 @@ cdef void gather_columns(const Columns* columns, const int* wanted, Index count,
                          Index ld) noexcept nogil
 cdef void add_columns(const Columns* columns, const int* wanted, Index count, const double* coef,
                       double sign, double* spare, double* out) noexcept nogil
-cdef int multiply_columns(const Columns* columns, const double* vectors, Index count, double* out,
-                          const Runner* runner) noexcept nogil
 
 
 cdef inline Index strip_width(Index n) noexcept nogil:
     """How many columns to work on together: enough for vectors, few enough for the cache."""
     return 32 * max(1, min(8, 3000 // n))
+
+
+cdef inline const char* start_of_row(const Compact* run, Index i, Index left) noexcept nogil:
+    return run.values + (run.picks[i] if run.picks else i) * run.row_step + left * run.column_step
 
 
 cdef inline Index row_of_entry(const Compact* run, Index entry) noexcept nogil:

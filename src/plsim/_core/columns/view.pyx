@@ -3,17 +3,11 @@
 from libc.stdint cimport int8_t, int16_t, uint8_t
 from libc.string cimport memcpy, memset
 
-from plsim._core.base.linalg cimport matmul
-from plsim._core.base.runtime cimport (
-    NO_MEMORY, Arena, doubles, release, run_all, stopped, workers_for)
 from plsim._core.base.simd cimport axpy, cloned, prefetch
 
 cdef enum:
-    TILE_ROWS = 32
-    TILE_WIDTH = 480            # rows a power of two apart would evict each other from the cache
     LOOKAHEAD = 8
     CACHED = 100000             # numbers that need no fetching ahead
-    PANEL_NUMBERS = 4000000     # between two looks at the stop flag
 
 ctypedef fused Number:
     int8_t
@@ -21,16 +15,6 @@ ctypedef fused Number:
     int16_t
     float
     double
-
-cdef struct Product:
-    const Columns* columns
-    const double* vectors   # count x n
-    Index count
-    double* out
-    double* scratch
-    Index room              # in that, for each worker
-    const Runner* runner
-    int workers
 
 
 cdef Columns dense_columns(const double* matrix, Index n, Index d) noexcept nogil:
@@ -49,10 +33,6 @@ cdef inline void convert(const Number* source, Index step, Index width, const do
     else:
         for j in range(width):
             out[j] = ((<const Number*> (<const char*> source + j * step))[0] - mean[j]) * factor[j]
-
-
-cdef inline const char* start_of_row(const Compact* run, Index i, Index left) noexcept nogil:
-    return run.values + (run.picks[i] if run.picks else i) * run.row_step + left * run.column_step
 
 
 cdef cloned read_strided(const Compact* run, Index top, Index rows, Index left, Index width,
@@ -161,82 +141,3 @@ cdef void add_columns(const Columns* columns, const int* wanted, Index count, co
         for k in range(count):
             total += columns.dense[i * columns.ld + wanted[k]] * coef[wanted[k]]
         out[i] += sign * total
-
-
-cdef void multiply_tiles(const Product* job, Index left, Index width,
-                         double* scratch) noexcept nogil:
-    cdef Index n = job.columns.n, top, rows, k
-    cdef double* sums = scratch + TILE_ROWS * TILE_WIDTH
-    for top from 0 <= top < n by TILE_ROWS:
-        rows = min(TILE_ROWS, n - top)
-        read_block(job.columns, top, rows, left, width, scratch, width)
-        matmul(False, False, job.count, width, rows, 1, job.vectors + top, n, scratch, width,
-               top > 0, sums, width)
-    for k in range(job.count):
-        memcpy(job.out + k * job.columns.d + left, sums + k * width, width * sizeof(double))
-
-
-cdef cloned multiply_sparse(const Product* job, double* by_row) noexcept nogil:
-    """The zeros of a column enter through its mean alone. `by_row` holds (n + 2) x count."""
-    cdef const Compact* run = &job.columns.compact
-    cdef Index n = job.columns.n, count = job.count, i, j, k, entry
-    cdef double* totals = by_row + n * count
-    cdef double* sums = totals + count
-    memset(totals, 0, count * sizeof(double))
-    for i in range(n):
-        for k in range(count):
-            by_row[i * count + k] = job.vectors[k * n + i]
-        axpy(count, 1, by_row + i * count, totals)
-    for j in range(run.width):
-        memset(sums, 0, count * sizeof(double))
-        for entry in range(run.starts[j], run.starts[j + 1]):
-            i = row_of_entry(run, entry)
-            if i >= 0:
-                axpy(count, (<const double*> run.values)[entry], by_row + i * count, sums)
-        for k in range(count):
-            job.out[k * job.columns.d + run.first + j] = (
-                (sums[k] - run.mean[j] * totals[k]) * run.factor[j])
-
-
-cdef void multiply_share(void* argument, int worker) noexcept nogil:
-    """Every `workers`-th tile of the columns that are not sparse."""
-    cdef const Product* job = <Product*> argument
-    cdef const Compact* run = &job.columns.compact
-    cdef Index skipped = run.first if run.kind == SPARSE else -1, left = 0, end, tile = 0
-    while left < job.columns.d and not stopped(job.runner):
-        if left == skipped:
-            left += run.width
-            continue
-        end = min(left + TILE_WIDTH, skipped if left < skipped else job.columns.d)
-        if tile % job.workers == worker:
-            multiply_tiles(job, left, end - left, job.scratch + worker * job.room)
-        left, tile = end, tile + 1
-
-
-cdef void multiply_dense(void* argument, int worker) noexcept nogil:
-    cdef const Product* job = <Product*> argument
-    cdef Index n = job.columns.n, d = job.columns.d, top, step = max(64, PANEL_NUMBERS // d)
-    for top from 0 <= top < n by step:
-        if not stopped(job.runner):
-            matmul(False, False, job.count, d, min(step, n - top), 1, job.vectors + top, n,
-                   job.columns.dense + top * d, d, top > 0, job.out, d)
-
-
-cdef int multiply_columns(const Columns* columns, const double* vectors, Index count, double* out,
-                          const Runner* runner) noexcept nogil:
-    """The count x d products of the columns with vectors that are stored as rows."""
-    cdef Product job = Product(columns, vectors, count, out, NULL, 0, runner, 1)
-    if columns.compact.width == 0:
-        return run_all(runner, multiply_dense, &job, 1)
-    cdef Arena arena = Arena(NULL, False)
-    cdef bint is_sparse = columns.compact.kind == SPARSE
-    job.workers = 1 if is_sparse else workers_for(runner, columns.d // TILE_WIDTH)
-    job.room = max((TILE_ROWS + count) * TILE_WIDTH, is_sparse * (columns.n + 2) * count)
-    job.scratch = doubles(&arena, job.workers * job.room)
-    if arena.failed:
-        return NO_MEMORY
-    if is_sparse:
-        multiply_sparse(&job, job.scratch)
-    cdef int status = run_all(runner, multiply_share, &job, job.workers)
-    release(&arena)
-    return status

@@ -11,6 +11,9 @@ tied. The link's mean is left out of both sums, since it tells nothing of alpha.
 
 from plsim._core.base.runtime cimport Index, doubles
 from plsim._core.smooth.holdout cimport held_out_residuals, smooth_within_groups
+from plsim._core.smooth.smoother cimport diagonal
+
+cdef double BULK = 0.9  # the share of the rows that are not in the tails
 
 
 cdef inline double weight_at(const Profile* profile, Index i) noexcept nogil:
@@ -36,18 +39,23 @@ cdef double design_effect(Arena* arena, const Profile* profile,
                           const Groups* groups) noexcept nogil:
     """Check `arena.failed` afterwards."""
     cdef Index n = profile.problem.n, i
-    cdef double* errors = doubles(arena, 2 * n if profile.problem.clusters else 0)
-    cdef double shared = 0, variance = 1e-300
+    cdef double* errors = doubles(arena, 3 * n if profile.problem.clusters else 0)
+    cdef double shared = 0, variance = 1e-300, trace = 0
     if arena.failed or profile.problem.clusters == NULL:
         return 1
     cdef double* from_others = errors + n
+    cdef double* own = errors + 2 * n
     # A link that follows the clusters hides what their rows share, and holding out overstates it.
     held_out_residuals(&profile.smoother, groups, profile.residual, errors)
     for i in range(n):
         errors[i] = (errors[i] + profile.residual[i]) / 2
     smooth_within_groups(&profile.smoother, groups, errors, from_others)
-    for i in range(n):
+    diagonal(&profile.smoother, own)
+    # In the tails the link passes through single clusters, which then show nothing.
+    cdef Index tail = <Index> ((1 - BULK) / 2 * n)
+    for i in range(tail, n - tail):
         shared += weight_at(profile, i) * errors[i] * from_others[i]
-        variance += weight_at(profile, i) * errors[i] * errors[i] / n
-    shared -= part_of_mean(profile, groups, errors)
-    return 1 + max(shared, 0) / (variance * max(profile.smoother.points.trace - 1, 1))
+        variance += weight_at(profile, i) * errors[i] * errors[i] / (BULK * n)
+        trace += own[i]
+    shared -= BULK * part_of_mean(profile, groups, errors)
+    return 1 + max(shared, 0) / (variance * max(trace - BULK, 0.5))

@@ -180,7 +180,7 @@ cdef inline void subtract_bin(const Pass* job, Index k) noexcept nogil:
 cdef cloned pass_share(const Pass* job, int worker) noexcept nogil:
     cdef Index k
     for k in range(job.bins.count):
-        if <Index> job.bins.starts[k] * job.workers // job.bins.n != worker:
+        if job.workers > 1 and <Index> job.bins.starts[k] * job.workers // job.bins.n != worker:
             continue
         if job.source:
             copy_bin(job, k)

@@ -12,7 +12,8 @@ from plsim._core.base.linalg cimport matmul
 from plsim._core.base.runtime cimport (
     NO_MEMORY, OK, STOPPED, Arena, doubles, release, run_all, stopped, workers_for)
 from plsim._core.base.simd cimport axpy, cloned, scale
-from plsim._core.columns.view cimport gather_columns, multiply_columns, read_block, strip_width
+from plsim._core.columns.products cimport multiply_columns
+from plsim._core.columns.view cimport gather_columns, read_block, strip_width
 from plsim._core.smooth.smoother cimport residualize, residualize_transposed
 
 cdef enum:
