@@ -112,3 +112,14 @@ def test_the_chi_square_between_runs_is_that_of_slices(n, d, runs):
         expected += (w[rows] @ x[rows]) ** 2 / np.maximum(w[rows] ** 2 @ x[rows] ** 2, modelled)
     found = bindings.between_runs(np.sqrt(w)[:, None] * x, np.sqrt(w), order, starts)
     assert_allclose(found, expected, atol=1e-12)
+
+
+def test_a_proxy_is_not_crowded_out_by_columns_that_merely_correlate_with_the_index():
+    statistics = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        Z, X = np.hsplit(rng.normal(size=(400, 1)) + 0.7 * rng.normal(size=(400, 43)), [3])
+        link = np.cos(2 * Z @ [0.8, -0.6, 0.5])
+        X[:, 0] = link + 0.2 * rng.normal(size=400)
+        statistics.append(plsim.fit(2 * link + rng.normal(size=400), Z, X).infer("x0").statistic[0])
+    assert np.mean(np.abs(statistics) > 3) < 0.2

@@ -79,7 +79,8 @@ def _own_fit(problem: Problem, column: int, control: bindings.Control) -> Floats
 def _suspects(solution: Solution) -> list[int]:
     """The linear columns that a quadratic in Z explains, best first; a fit for all would be dear.
 
-    A selected column needs less evidence, and none if Z is too wide for a whole quadratic.
+    A selected column is the one that may have taken over the link. So it comes before the rest, and
+    needs less evidence: none, if Z is too wide for a whole quadratic.
     """
     problem, p = solution.problem, solution.problem.p
     is_selected = (solution.estimate.active | solution.flat.active)[p : problem.shown]
@@ -88,7 +89,8 @@ def _suspects(solution: Solution) -> list[int]:
         strength, limits = _shared(problem, "quadratic", _explained_by_quadratic)
         is_suspect = strength > np.where(is_selected, *limits)
     suspects = np.flatnonzero(is_suspect)
-    return list((p + suspects[np.argsort(-strength[suspects])]).tolist())
+    ranks = np.lexsort([-strength[suspects], ~is_selected[suspects]])
+    return list((p + suspects[ranks]).tolist())
 
 
 def _explained_by_quadratic(problem: Problem) -> tuple[Floats, Floats]:
