@@ -123,3 +123,13 @@ def test_a_proxy_is_not_crowded_out_by_columns_that_merely_correlate_with_the_in
         X[:, 0] = link + 0.2 * rng.normal(size=400)
         statistics.append(plsim.fit(2 * link + rng.normal(size=400), Z, X).infer("x0").statistic[0])
     assert np.mean(np.abs(statistics) > 3) < 0.2
+
+
+def test_a_proxy_is_found_though_no_quadratic_shows_it():
+    statistics = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        Z, noise = rng.normal(size=(600, 3)), rng.normal(size=(2, 600))
+        link = np.sin(3 * Z @ [0.8, -0.6, 0])
+        statistics.append(plsim.fit(link + noise[0], Z, link + noise[1] / 4).infer().statistic[-1])
+    assert np.abs(statistics).max() < 4

@@ -25,7 +25,7 @@ from plsim.inference.variance import orthonormalize
 from plsim.support.types import Floats
 
 #: Limits on the cost: each suspect takes a fit of its own.
-MAX_SUSPECTS, MAX_FEATURES = 10, 500
+MAX_SUSPECTS, ALWAYS_TRIED, MAX_FEATURES = 10, 2, 500
 
 
 class Proxies(NamedTuple):
@@ -77,20 +77,20 @@ def _own_fit(problem: Problem, column: int, control: bindings.Control) -> Floats
 
 
 def _suspects(solution: Solution) -> list[int]:
-    """The linear columns that a quadratic in Z explains, best first; a fit for all would be dear.
+    """The linear columns that Z may explain, likeliest first, since a fit for all would be dear.
 
-    A selected column is the one that may have taken over the link. So it comes before the rest, and
-    needs less evidence: none, if Z is too wide for a whole quadratic.
+    A column that has taken over the link is selected. The largest of those are always tried, as no
+    quadratic in Z shows a link that oscillates; the others need less evidence than the rest.
     """
     problem, p = solution.problem, solution.problem.p
-    is_selected = (solution.estimate.active | solution.flat.active)[p : problem.shown]
-    strength, is_suspect = np.abs(solution.flat.coef[p:]), is_selected
+    sizes = (np.abs(solution.estimate.coef) + np.abs(solution.flat.coef))[p : problem.shown]
+    strength, is_suspect = sizes, sizes > 0
     if p * (p + 3) <= min(problem.n, MAX_FEATURES):
         strength, limits = _shared(problem, "quadratic", _explained_by_quadratic)
-        is_suspect = strength > np.where(is_selected, *limits)
-    suspects = np.flatnonzero(is_suspect)
-    ranks = np.lexsort([-strength[suspects], ~is_selected[suspects]])
-    return list((p + suspects[ranks]).tolist())
+        is_suspect = strength > np.where(sizes > 0, *limits)
+    largest = np.argsort(-sizes)[: min(ALWAYS_TRIED, np.count_nonzero(sizes))]
+    others = np.lexsort([-strength, sizes == 0, ~is_suspect])[: np.count_nonzero(is_suspect)]
+    return list(dict.fromkeys((p + np.append(largest, others)).tolist()))
 
 
 def _explained_by_quadratic(problem: Problem) -> tuple[Floats, Floats]:
