@@ -51,6 +51,15 @@ def test_nor_with_the_curve_of_a_smooth_term():
     assert abs(np.mean(statistics)) < 0.6
 
 
+def test_a_function_of_a_discrete_index_cannot_be_told_from_the_link():
+    rng = np.random.default_rng(0)
+    year, other = rng.integers(8, size=600), rng.normal(size=600)
+    y = np.tanh(year - 3.5) + other + rng.normal(size=600)
+    result = plsim.fit(y, year, np.column_stack([year > 3, other])).infer()
+    assert np.isinf(result.std_error[1:]).tolist() == [True, False]
+    assert any("or the link" in note for note in result.notes)
+
+
 def test_its_estimate_is_near_that_of_least_squares_with_a_polynomial():
     mean, z, X, rng = bent_data(0, 2000)
     y = mean + rng.normal(size=len(z))

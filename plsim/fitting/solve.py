@@ -1,4 +1,4 @@
-"""Call the core, with the penalty level settled first if it is cross-validated."""
+"""Call the core, with the design effect and any cross-validated penalty level settled first."""
 
 from dataclasses import replace
 
@@ -15,6 +15,7 @@ from plsim.support.types import Floats
 SETTLED, MAX_REFITS = 1.25, 4
 #: It leaves the index at least this many rows, so that a straight link has a finite score.
 FEWEST_ROWS = 8
+#: The largest share of it that the search for alpha is taken to have hidden.
 MOST_HIDDEN = 0.75
 
 

@@ -72,8 +72,9 @@ def orthogonal_nodewise(
         scores = model.scores()
         controls = [bend_controls(model, axis, scores, control) for axis in axes]
         scores = _with_controls(working, scores, *controls)
-        regressions = _Regressions(model, scores, control, confounders)
-        found.update(bent, regressions.run(nodes[bent], levels[bent]))
+        finer = _Regressions(model, scores, control, confounders).run(nodes[bent], levels[bent])
+        found.update(bent, finer)
+        found.products[bent] = finer.products  # zero, if the column could be a part of the curve
     # alpha's equations are weighted by the noise's precision, and have confounders for controls.
     if count > 1 and (confounders or model.levels is not None or working.proxies is not None):
         scores = model.scores(slope_beside(model, confounders, control))
