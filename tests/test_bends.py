@@ -11,7 +11,9 @@ from scipy.special import expit
 
 import plsim
 from plsim._core import bindings
+from plsim.data.assembly import prepare
 from plsim.inference.working.bends import Axis, are_bent
+from plsim.inference.working.proxies import fitted_by_index
 
 
 def wave(u):
@@ -142,3 +144,17 @@ def test_a_proxy_is_found_though_no_quadratic_shows_it():
         link = np.sin(3 * Z @ [0.8, -0.6, 0])
         statistics.append(plsim.fit(link + noise[0], Z, link + noise[1] / 4).infer().statistic[-1])
     assert np.abs(statistics).max() < 4
+
+
+def test_a_bends_own_fit_is_not_shared_with_a_curve_of_other_knots():
+    """The responses of `fit_many` share such fits, but each chooses its own knots."""
+    rng = np.random.default_rng(0)
+    Z = rng.normal(size=(300, 2))
+    x = Z @ [0.8, 0.6] + 0.1 * rng.normal(size=300)
+    used, fresh = (prepare(rng.normal(size=300), Z, x, smooth="x0") for _ in range(2))
+    fitted_by_index(used.with_curves((4,)), [3], bindings.Control())
+    found, expected = (
+        fitted_by_index(problem.with_curves((9,)), [3], bindings.Control())[3]
+        for problem in (used, fresh)
+    )
+    assert_allclose(found, expected)

@@ -45,7 +45,9 @@ def fitted_by_index(
     problem: Problem, columns: list[int], control: bindings.Control
 ) -> dict[int, Floats]:
     """The first columns' own single-index fits on Z, where those have a link."""
-    fits = {j: _shared(problem, j, _own_fit, j, control) for j in sorted(columns[:MAX_SUSPECTS])}
+    knots = tuple(len(curve.knots) for curve in problem.curves)  # which the bends depend on
+    tried = sorted(columns[:MAX_SUSPECTS])
+    fits = {j: _shared(problem, (j, knots), _own_fit, j, control) for j in tried}
     return {j: fitted for j, fitted in fits.items() if fitted is not None}
 
 
