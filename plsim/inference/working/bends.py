@@ -105,11 +105,12 @@ def _misplaced(model: Linearization, axis: Axis, scores: Scores) -> list[int]:
     These are the columns for which that could matter, the worst first.
     """
     p, left = model.problem.p, np.empty(scores.width)
+    if not (turns := np.count_nonzero(model.free_columns < p)):
+        return []
     for run, strip in scores.strips():
         squares = np.einsum("ij,ij->j", strip, strip) / model.weights.sum()
-        left[run] = np.where(are_bent(model, axis, strip), squares, np.inf)  # of each's variance
+        left[run] = np.where(are_bent(model, axis, strip), squares, np.inf)  # as a share of each
     # The squared bias, if the column changed by its whole size from one knot to the next.
-    turns = np.count_nonzero(model.free_columns < p)
     worst = turns * index_error(model) * (axis.knots / 4) ** 2 / (model.index.var() + 1e-300)
     columns = p + np.flatnonzero(worst / (left[p:] + 1e-300) > NEGLIGIBLE)
     return list(columns[left[columns].argsort()].tolist())
